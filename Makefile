@@ -1,0 +1,44 @@
+# To use an environment of your own, such as conda's: make test VENV=$CONDA_PREFIX
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.autorec-installed
+NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
+DATASET ?=
+
+.PHONY: help install book test lab notebooks reproduce bench lint
+
+help: ## List these commands
+	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-16s%s\n", $$1, $$2}'
+
+install: $(READY) ## Make .venv; every other command does this when it needs to
+
+$(READY): requirements.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@
+
+book: $(READY) ## Render the stored notebooks to book/_build/html/index.html
+	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --path-output book --all -n -W --keep-going
+
+test: $(READY) ## Run pytest, then every notebook on synthetic ratings
+	$(BIN)/python -m pytest
+	AUTOREC_QUICK=1 TQDM_DISABLE=1 $(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
+
+lab: $(READY) ## Open the chapters in JupyterLab
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+
+notebooks: $(READY) ## Rerun the chapters on real MovieLens and store their outputs [NOTEBOOKS=...]
+	AUTOREC_QUICK=0 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
+		--ExecutePreprocessor.record_timing=False --CoalesceStreamsPreprocessor.enabled=True $(NOTEBOOKS)
+
+reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [DATASET=10m]
+	$(BIN)/autorec-lite reproduce $(STUDY) $(if $(DATASET),--dataset $(DATASET)) --out autorec_lite/studies/results
+
+bench: $(READY) ## Time the sparse models against dense PyTorch, side by side
+	$(BIN)/python tests/benchmarks/epochs.py
+
+lint: $(READY) ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

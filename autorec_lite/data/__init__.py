@@ -1,0 +1,1 @@
+"""Ratings, where they come from, and how they are split."""

@@ -1,0 +1,61 @@
+"""Translation between ids, which are the caller's, and indices, which are ours."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+Indices = NDArray[np.integer]
+UNKNOWN = -1
+
+
+class UnknownIdError(ValueError):
+    """An id that the model has never seen, where one that it knows is needed."""
+
+
+def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
+    """Return each row's index and the distinct ids, sorted so that row order does not matter."""
+    codes, distinct = pd.factorize(column)
+    ids = pd.Index(np.asarray(distinct).tolist(), name=column.name, tupleize_cols=False)
+    if ids.dtype.kind == "f":
+        ids = _whole_numbers(ids)
+    if ids.inferred_type not in ("integer", "string"):
+        raise ValueError(
+            f"The {column.name} ids must be all whole numbers or all text, "
+            f"but they are {ids.inferred_type}. Convert the column with .astype(str)."
+        )
+    order = ids.argsort()
+    return np.argsort(order).astype(np.int32)[codes], ids[order]
+
+
+def find_ids(ids: pd.Index, wanted: ArrayLike) -> Indices:
+    """Return the index of each wanted id, or `UNKNOWN`. The text "7" finds the number 7."""
+    asked = _as_index(wanted)
+    if asked.inferred_type != ids.inferred_type:
+        return ids.astype(str).get_indexer(asked.astype(str))
+    return ids.get_indexer(asked)
+
+
+def require_ids(ids: pd.Index, wanted: ArrayLike, kind: str) -> Indices:
+    """Return the index of each wanted id, and refuse any that is unknown."""
+    asked = _as_index(wanted)
+    indices = find_ids(ids, asked)
+    if unknown := asked[indices == UNKNOWN].tolist():
+        listed = ", ".join(map(repr, unknown[:5])) + (", ..." if len(unknown) > 5 else "")
+        raise UnknownIdError(f"The training data has no {kind} {listed}.")
+    return indices
+
+
+def _as_index(wanted: Any) -> pd.Index:
+    asked = pd.Index(wanted if pd.api.types.is_list_like(wanted) else [wanted])
+    if asked.hasnans:
+        raise ValueError("An id is missing (None or NaN).")
+    return _whole_numbers(asked) if asked.dtype.kind == "f" else asked
+
+
+def _whole_numbers(ids: pd.Index) -> pd.Index:
+    # pandas turns whole numbers into floats on many occasions; above 2**53 they lose digits.
+    values = ids.to_numpy(dtype=float)
+    exact = (values == np.round(values)) & (np.abs(values) < 2**53)
+    return ids.astype(np.int64) if exact.all() else ids

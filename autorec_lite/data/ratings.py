@@ -1,0 +1,189 @@
+"""The one data type: a sparse users-by-items matrix that knows its ids."""
+
+import hashlib
+import warnings
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, number_ids
+
+Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """Users by items. A cell is observed if it is stored, so a rating of zero is a rating."""
+
+    matrix: csr_array
+    user_ids: pd.Index
+    item_ids: pd.Index
+    catalogue: pd.DataFrame | None = None  # title and genres, one row per entry of `item_ids`
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, catalogue: pd.DataFrame | None = None) -> Self:
+        """Build ratings from the columns `user`, `item` and `rating`.
+
+        A repeated pair keeps its latest rating: by `timestamp` if there is such a column, and
+        otherwise by row order. `catalogue` is indexed by item id and has a `title` column.
+        """
+        values = _checked_values(frame)
+        users, user_ids = number_ids(frame["user"])
+        items, item_ids = number_ids(frame["item"])
+        shape = (len(user_ids), len(item_ids))
+        matrix = csr_array((values, (users, items)), shape=shape)
+        if repeats := len(frame) - matrix.nnz:
+            warnings.warn(
+                f"{repeats:,} row(s) repeat a (user, item) pair; each keeps its latest rating.",
+                stacklevel=2,
+            )
+            latest = _latest_rows(frame, users, items)
+            matrix = csr_array((values[latest], (users[latest], items[latest])), shape=shape)
+        return cls(matrix, user_ids, item_ids, _catalogue_for(item_ids, catalogue))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return one row per rating, with the columns `user`, `item` and `rating`."""
+        users, items = self.user_ids[self.user_indices], self.item_ids[self.item_indices]
+        return pd.DataFrame({"user": users, "item": items, "rating": self.values})
+
+    def __len__(self) -> int:
+        return self.matrix.nnz
+
+    def __repr__(self) -> str:
+        return f"Ratings({len(self):,} ratings, {self.n_users:,} users, {self.n_items:,} items)"
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    @property
+    def values(self) -> Floats:
+        """Every rating, ordered by user and then by item."""
+        return self.matrix.data
+
+    @property
+    def user_indices(self) -> Indices:
+        """The row of each of `values`."""
+        return np.repeat(np.arange(self.n_users, dtype=np.int32), self.user_counts)
+
+    @property
+    def item_indices(self) -> Indices:
+        """The column of each of `values`."""
+        return self.matrix.indices
+
+    @property
+    def user_counts(self) -> Indices:
+        return np.diff(self.matrix.indptr)
+
+    @property
+    def item_counts(self) -> Indices:
+        return np.bincount(self.item_indices, minlength=self.n_items)
+
+    def select(self, keep: Mask) -> Self:
+        """Keep the ratings where `keep` is true, and every user and item."""
+        kept = np.flatnonzero(keep)
+        row_starts = np.searchsorted(kept, self.matrix.indptr).astype(self.item_indices.dtype)
+        layout = (self.values[kept], self.item_indices[kept], row_starts)
+        return replace(self, matrix=csr_array(layout, shape=self.matrix.shape))
+
+    def select_users(self, keep: Mask) -> Self:
+        """Keep the users where `keep` is true."""
+        return replace(self, matrix=self.matrix[keep], user_ids=self.user_ids[keep])
+
+    def select_items(self, keep: Mask) -> Self:
+        """Keep the items where `keep` is true."""
+        catalogue = None if self.catalogue is None else self.catalogue[keep]
+        matrix = self.matrix[:, keep]
+        return replace(self, matrix=matrix, item_ids=self.item_ids[keep], catalogue=catalogue)
+
+    def with_values(self, values: Floats) -> Self:
+        """Return the same cells holding other values."""
+        layout = (values, self.item_indices, self.matrix.indptr)
+        return replace(self, matrix=csr_array(layout, shape=self.matrix.shape))
+
+    def locate(self, other: "Ratings") -> tuple[Indices, Indices]:
+        """Return our row and column for each of `other`'s ratings, or `UNKNOWN`."""
+        users = find_ids(self.user_ids, other.user_ids)[other.user_indices]
+        items = find_ids(self.item_ids, other.item_ids)[other.item_indices]
+        return users, items
+
+    def count_shared(self, other: "Ratings") -> int:
+        """Count the (user, item) pairs that both have observed."""
+        users, items = self.locate(other)
+        known = (users != UNKNOWN) & (items != UNKNOWN)
+        theirs = csr_array((np.ones(known.sum()), (users[known], items[known])), self.matrix.shape)
+        return self.with_values(np.ones(len(self))).matrix.multiply(theirs).nnz
+
+    def merge(self, other: "Ratings") -> Self:
+        """Return the ratings of both, which must share no (user, item) pair."""
+        if shared := self.count_shared(other):
+            raise ValueError(f"The two sets of ratings share {shared:,} (user, item) pair(s).")
+        catalogues = [part.catalogue for part in (self, other) if part.catalogue is not None]
+        catalogue = pd.concat(catalogues).groupby(level=0).first() if catalogues else None
+        return self.from_frame(pd.concat([self.to_frame(), other.to_frame()]), catalogue)
+
+    def to_clicks(self, min_rating: float = 4, min_per_user: int = 5) -> Self:
+        """Turn ratings of `min_rating` or more into ones, and keep users with enough of them."""
+        liked = self.select(self.values >= min_rating)
+        liked = liked.select_users(liked.user_counts >= max(min_per_user, 1))
+        if not len(liked):
+            raise ValueError(
+                f"No user has {min_per_user} ratings of {min_rating:g} or more. "
+                "Lower min_rating or min_per_user."
+            )
+        return liked.select_items(liked.item_counts > 0).with_values(np.ones(len(liked)))
+
+    def fingerprint(self) -> str:
+        """Return a short hash of who rated what and how, the same on every platform."""
+        digest = hashlib.sha256(repr((self.user_ids.tolist(), self.item_ids.tolist())).encode())
+        for array in (self.matrix.indptr, self.item_indices, self.values):
+            digest.update(array.astype("<f8").tobytes())
+        return digest.hexdigest()[:12]
+
+
+def _checked_values(frame: pd.DataFrame) -> Floats:
+    for name in ("user", "item", "rating"):
+        if list(frame.columns).count(name) != 1:
+            raise ValueError(f"The frame needs one column {name!r}; it has {list(frame.columns)}.")
+        if (empty := frame[name].isna()).any():
+            raise ValueError(f"Row {empty.idxmax()} has no {name}.")
+    if frame.empty:
+        raise ValueError("The frame holds no ratings.")
+    values = pd.to_numeric(frame["rating"], errors="coerce").to_numpy(dtype=float)
+    if not (finite := np.isfinite(values)).all():
+        row = int(finite.argmin())
+        rating = str(frame["rating"].iloc[row])
+        raise ValueError(f"Row {frame.index[row]}: the rating {rating!r} is not a finite number.")
+    return values
+
+
+def _latest_rows(frame: pd.DataFrame, users: Indices, items: Indices) -> Indices:
+    pairs = pd.DataFrame({"user": users, "item": items})
+    if "timestamp" in frame:
+        repeated = pairs.duplicated(keep=False).to_numpy()
+        times = frame["timestamp"].reset_index(drop=True)
+        if times.dtype.kind not in "iufM" or times[repeated].isna().any():
+            raise ValueError(
+                "Some pairs are rated twice, so their timestamps must be numbers or dates, with "
+                "none missing. Use pd.to_datetime, or drop the column to let the last row win."
+            )
+        pairs = pairs.loc[times.sort_values(kind="stable").index]
+    return pairs.drop_duplicates(keep="last").index.to_numpy()
+
+
+def _catalogue_for(item_ids: pd.Index, catalogue: pd.DataFrame | None) -> pd.DataFrame | None:
+    if catalogue is None:
+        return None
+    if "title" not in catalogue or not catalogue.index.is_unique:
+        raise ValueError("The catalogue needs a 'title' column and one row per item id.")
+    rows = find_ids(catalogue.index, item_ids)
+    return catalogue.reset_index(drop=True).reindex(rows).set_axis(item_ids)

@@ -1,0 +1,47 @@
+"""Pure functions that score predictions and rankings."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating]
+
+
+def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """Root mean squared error over all ratings at once, never a mean of per-user figures."""
+    return float(np.sqrt(np.mean(_errors(actual, predicted) ** 2)))
+
+
+def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """Mean absolute error."""
+    return float(np.mean(np.abs(_errors(actual, predicted))))
+
+
+def recall_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """Each user's hits in the top k, over the most there could be: min(k, targets).
+
+    `hits` is (users, ranks), true where the item at that rank is a target.
+    """
+    top, best_possible = _top(k, hits, n_targets)
+    return top.sum(axis=1) / best_possible
+
+
+def ndcg_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """Each user's hits in the top k, weighted by 1 / log2(rank + 1), over a perfect list's."""
+    top, best_possible = _top(k, hits, n_targets)
+    discounts = 1 / np.log2(np.arange(max(top.shape[1], best_possible.max())) + 2)
+    return (top * discounts[: top.shape[1]]).sum(axis=1) / discounts.cumsum()[best_possible - 1]
+
+
+def _errors(actual: ArrayLike, predicted: ArrayLike) -> Floats:
+    actual, predicted = np.asarray(actual, dtype=float), np.asarray(predicted, dtype=float)
+    if actual.shape != predicted.shape or not actual.size:
+        raise ValueError(f"Cannot score {predicted.shape} predictions against {actual.shape}.")
+    return predicted - actual
+
+
+def _top(k: int, hits: ArrayLike, n_targets: ArrayLike) -> tuple[NDArray, NDArray]:
+    if k < 1:
+        raise ValueError(f"k must be at least 1, not {k}.")
+    if np.min(n_targets) < 1:
+        raise ValueError("Every user needs at least one target.")
+    return np.asarray(hits)[:, :k], np.minimum(n_targets, k)

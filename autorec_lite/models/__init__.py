@@ -1,0 +1,1 @@
+"""The models: their shared base, the two families, named presets and saving."""

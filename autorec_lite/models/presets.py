@@ -1,0 +1,84 @@
+"""Named models: the one table behind the book, the studies and the command line."""
+
+from os import PathLike
+from typing import Any
+
+from autorec_lite.models.checks import require_choice
+from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.models.ranking.denoising import DenoisingAutoencoder
+from autorec_lite.models.ranking.factorisation import WMF
+from autorec_lite.models.ranking.item_item import EASE, SLIM, ItemKNN
+from autorec_lite.models.ranking.popularity import Popularity
+from autorec_lite.models.ranking.vae import ClusterVAE
+from autorec_lite.models.rating.autorec import AutoRec
+from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.models.rating.baselines import BiasBaseline, MeanBaseline
+from autorec_lite.models.rating.factorisation import BiasedMF
+from autorec_lite.models.rating.neighbours import RatingKNN
+from autorec_lite.models.rating.rbm import RBM
+from autorec_lite.models.saving import read_model
+
+_PAPER = {
+    "baseline": False,
+    "optimizer": "lbfgs",
+    "penalty": 400.0,
+    "epochs": 300,
+    "cold": "midpoint",
+}
+_BLOG = {
+    "baseline": False,
+    "input_dropout": 0.0,
+    "one_cycle": False,
+    "reduction": "mean",
+    "weight_decay": 1e-5,
+}
+
+PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
+    "mean": (MeanBaseline, {}),
+    "biases": (BiasBaseline, {}),
+    "rating-knn": (RatingKNN, {}),
+    "biased-mf": (BiasedMF, {}),
+    "i-rbm": (RBM, {"by": "item"}),
+    "u-rbm": (RBM, {"by": "user"}),
+    "autorec-paper": (AutoRec, _PAPER),
+    "u-autorec": (AutoRec, _PAPER | {"by": "user", "epochs": None, "patience": 20}),
+    "autorec-dropout": (AutoRec, {}),
+    "blog-formula": (
+        AutoRec,
+        _BLOG | {"penalty": 1e-4, "learning_rate": 0.012, "weight_scale": 1.0, "epochs": 100},
+    ),
+    "blog-dropout": (
+        AutoRec,
+        _BLOG
+        | {"penalty": 0.0, "hidden_dropout": 0.1, "learning_rate": 1e-4}
+        | {"weight_scale": None, "epochs": 50},
+    ),
+    "popularity": (Popularity, {}),
+    "item-knn": (ItemKNN, {}),
+    "wmf": (WMF, {}),
+    "slim": (SLIM, {}),
+    "ease": (EASE, {}),
+    "dae": (DenoisingAutoencoder, {}),
+    "sdae": (DenoisingAutoencoder, {"hidden": (600, 200, 600), "pretrain_epochs": 10}),
+    "cdae": (DenoisingAutoencoder, {"user_vectors": True, "likelihood": "logistic"}),
+    "mult-vae": (ClusterVAE, {"n_clusters": 0, "beta": 0.2}),
+    "cvae-paper": (ClusterVAE, {}),
+}
+
+
+def make_model(name: str, **settings: Any) -> RatingModel | RankingModel:
+    """Return the named model, unfitted. `settings` override the preset's."""
+    require_choice(PRESETS, model=name)
+    model_class, preset = PRESETS[name]
+    return model_class(**preset).set_params(**settings)
+
+
+def load_model(path: str | PathLike[str]) -> RatingModel | RankingModel:
+    """Return the fitted model that `save` wrote. Nothing in the file is run as code."""
+    class_name, settings, state = read_model(path)
+    classes = {model_class.__name__: model_class for model_class, _ in PRESETS.values()}
+    if class_name not in classes:
+        raise ValueError(f"{path} holds a {class_name}, which this version lacks. Upgrade it.")
+    model = classes[class_name](**settings)
+    model._restore(state)
+    return model

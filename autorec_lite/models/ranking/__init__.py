@@ -1,0 +1,1 @@
+"""Models that rank items for anyone, given a history of clicks."""

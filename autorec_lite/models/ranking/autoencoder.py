@@ -1,0 +1,93 @@
+"""What the ranking autoencoders share: the way in, the likelihood and the estimator's base."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from autorec_lite.data.ratings import Floats
+from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.layers import drop, widths_of
+from autorec_lite.models.neural import NeuralModel
+from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.sparse import Cells, from_scipy, sparse_times_dense
+
+
+class ClickLayer(nn.Module):
+    """The first layer: scale each user's clicks to length one, drop some, and apply W x + b."""
+
+    def __init__(self, n_items: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_items, width)))
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.dropout = dropout
+
+    def forward(self, clicks: Cells) -> Tensor:
+        x = clicks.row_starts.diff().rsqrt().index_select(0, clicks.rows)
+        x = drop(x, self.dropout, self.training)
+        return sparse_times_dense(clicks, x, self.weight) + self.bias
+
+
+def linear(inputs: int, outputs: int) -> nn.Linear:
+    """A dense layer that starts as Liang et al.'s do: Xavier weights and no bias."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.xavier_uniform_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def multinomial_loss(logits: Tensor, clicks: Cells) -> Tensor:
+    """Each user's -sum_i x_i log softmax(logits)_i: (users,)."""
+    return _MultinomialLoss.apply(logits, clicks)
+
+
+class _MultinomialLoss(torch.autograd.Function):
+    """Forms its gradient, n softmax - x, in the one dense matrix that the forward pass made."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
+        precision = torch.promote_types(logits.dtype, torch.float32)
+        ctx.log_p, ctx.clicks = logits.log_softmax(dim=1, dtype=precision), clicks
+        clicked = ctx.log_p[clicks.rows, clicks.columns]
+        return -clicked.new_zeros(len(logits)).index_add_(0, clicks.rows, clicked)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        clicks = ctx.clicks
+        result = ctx.log_p.exp_().mul_((gradient * clicks.row_starts.diff())[:, None])
+        del ctx.log_p  # spent: a second backward pass must fail, not go wrong
+        result[clicks.rows, clicks.columns] -= gradient[clicks.rows]
+        return result, None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClickAutoencoder(NeuralModel, RankingModel):
+    """A network that turns a user's clicks into a logit for every item."""
+
+    hidden: Any = 600
+    input_dropout: float = 0.5
+    batch_size: int | None = 500
+    patience: int | None = 20
+
+    @torch.no_grad()
+    def _score(self, history: csr_array) -> Floats:
+        return self.network_(self._cells(history)).cpu().numpy()
+
+    def _cells(self, history: csr_array) -> Cells:
+        return from_scipy(history, self._device())[0]
+
+    def _default_epochs(self) -> int:
+        return 200
+
+    def _require_room(self, extra_floats: int = 0) -> None:
+        rows = min(self.batch_size or self.train_.n_users, self.train_.n_users)
+        per_item = 12 * max(widths_of(self.hidden)) + 4 * rows  # weights with Adam's state; logits
+        require_memory(per_item * self.train_.n_items + extra_floats, type(self).__name__)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_amount(1, input_dropout=self.input_dropout)
+        for width in widths_of(self.hidden) or [0]:
+            require_count(hidden=width)

@@ -1,0 +1,1 @@
+"""Models that predict a user's rating of an item."""

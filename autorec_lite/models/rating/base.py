@@ -1,0 +1,135 @@
+"""The base of every rating model: ids, the rating scale, cold cases, tuning and refitting."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.data.splits import split_ratings
+from autorec_lite.metrics import rmse
+from autorec_lite.models.base import Model
+from autorec_lite.models.checks import require_choice, require_ratings
+from autorec_lite.models.rating.biases import BIAS_PENALTY, fit_biases
+from autorec_lite.training import Validation
+
+ONE_STAR, FIVE_STARS = 1.0, 5.0
+MIN_RATINGS_TO_TUNE = 50
+FOR_NEWCOMERS = "To serve a newcomer from a history, use a ranking model such as ease or mult-vae."
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RatingModel(Model):
+    """Predicts ratings. Subclasses see indices, and ratings rescaled to one to five stars.
+
+    Args:
+        cold: what a user or item with no training rating gets: whatever the "biases" know of
+            the other one, or the "midpoint" of the scale, which is the AutoRec paper's 3.
+        refit: after choosing on validation ratings, learn again from those too.
+    """
+
+    cold: Literal["biases", "midpoint"] = "biases"
+    refit: bool = True
+
+    @abstractmethod
+    def _predict(self, users: Indices, items: Indices) -> Floats:
+        """Return the stars for these pairs, each with training ratings on both sides."""
+
+    def fit(self, train: Ratings, validation: Ratings | None = None) -> Self:
+        """Learn from `train`.
+
+        Open settings (the penalty, and when to stop) are chosen on `validation`, or else on a
+        tenth of `train`. The model then learns afresh from all the ratings that it was given.
+        """
+        self._check_settings()
+        require_ratings("train", train)
+        everything = train
+        if validation is not None:
+            require_ratings("validation", validation)
+            everything = train.merge(validation)
+        elif self._tunes_unasked() and len(train) >= MIN_RATINGS_TO_TUNE:
+            split = split_ratings(train, self.seed, test=0)
+            train, validation = split.train, split.validation
+        return self._tune_and_fit(train, validation, everything if self.refit else None)
+
+    def predict(self, users: ArrayLike, items: ArrayLike) -> Floats:
+        """Return the rating of each (user, item) pair of ids, within the training range."""
+        self._require_fitted()
+        rows = find_ids(self.train_.user_ids, users)
+        columns = find_ids(self.train_.item_ids, items)
+        if len(rows) != len(columns):
+            raise ValueError(f"Got {len(rows)} users and {len(columns)} items; they must pair up.")
+        return self._to_ratings(self._predict_any(rows, columns))
+
+    def recommend(self, *, user: Any = None, history: Any = None, n: int = 10) -> pd.DataFrame:
+        """Return a training user's n unseen items with the highest predicted ratings."""
+        if history is not None or user is None:
+            raise ValueError(f"A rating model recommends for user=<a known id>. {FOR_NEWCOMERS}")
+        try:
+            return self.recommend_many([user], n).drop(columns="user")
+        except UnknownIdError as error:
+            raise UnknownIdError(f"{error} {FOR_NEWCOMERS}") from None
+
+    def _score_users(self, users: Indices) -> Floats:
+        items = np.arange(self.train_.n_items)
+        stars = self._predict_any(np.repeat(users, len(items)), np.tile(items, len(users)))
+        return stars.reshape(len(users), len(items))  # not clipped, which would tie the best
+
+    def _as_table(self, items: Indices, scores: Floats) -> pd.DataFrame:
+        return super()._as_table(items, self._to_ratings(scores))
+
+    def _bias_penalty(self) -> float:
+        return BIAS_PENALTY
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_choice(["biases", "midpoint"], cold=self.cold)
+
+    def _prepare(self, ratings: Ratings) -> Ratings:
+        super()._prepare(ratings)
+        self.lowest_, self.highest_ = float(ratings.values.min()), float(ratings.values.max())
+        self.user_is_warm_, self.item_is_warm_ = ratings.user_counts > 0, ratings.item_counts > 0
+        stars = self._to_stars(ratings)
+        self.mean_, self.user_biases_, self.item_biases_ = fit_biases(stars, self._bias_penalty())
+        return stars
+
+    def _scorer(self, validation: Ratings) -> Validation:
+        users, items = self.train_.locate(validation)
+        return Validation(
+            "validation_rmse",
+            lambda: rmse(validation.values, self._to_ratings(self._predict_any(users, items))),
+        )
+
+    def _predict_any(self, users: Indices, items: Indices) -> Floats:
+        warm = (users != UNKNOWN) & (items != UNKNOWN)
+        warm &= self.user_is_warm_[users] & self.item_is_warm_[items]
+        midpoint = np.full(len(users), (ONE_STAR + FIVE_STARS) / 2)
+        stars = self._baseline(users, items) if self.cold == "biases" else midpoint
+        if warm.any():
+            stars[warm] = self._predict(users[warm], items[warm])
+        return stars
+
+    def _baseline(self, users: Indices, items: Indices) -> Floats:
+        user_biases = np.where(users == UNKNOWN, 0, self.user_biases_[users])
+        return self.mean_ + user_biases + np.where(items == UNKNOWN, 0, self.item_biases_[items])
+
+    def _residuals(self, stars: Ratings) -> Ratings:
+        baseline = self._baseline(stars.user_indices, stars.item_indices)
+        return stars.with_values(stars.values - baseline)
+
+    def _one_star_step(self) -> float:
+        return (self.highest_ - self.lowest_) / (FIVE_STARS - ONE_STAR) or 1.0
+
+    def _to_stars(self, ratings: Ratings) -> Ratings:
+        # One set of defaults then suits any scale, and no rating looks like a missing zero.
+        return ratings.with_values(
+            ONE_STAR + (ratings.values - self.lowest_) / self._one_star_step()
+        )
+
+    def _to_ratings(self, stars: Floats, clip: bool = True) -> Floats:
+        ratings = self.lowest_ + (stars - ONE_STAR) * self._one_star_step()
+        return ratings.clip(self.lowest_, self.highest_) if clip else ratings

@@ -1,0 +1,88 @@
+"""Biased matrix factorisation (Koren, Bell and Volinsky, 2009)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from autorec_lite.data.ids import Indices
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.neural import NeuralModel
+from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.models.rating.biases import BIAS_PENALTY
+from autorec_lite.sparse import Cells, from_pairs, sampled_product
+from autorec_lite.training import Batch, Terms, Validation, squared_norm
+
+DEFAULT_PENALTY = 1.25
+
+
+class Factors(nn.Module):
+    """A rating's distance from the mean is b_u + b_i + p_u · q_i."""
+
+    def __init__(self, n_users: int, n_items: int, rank: int) -> None:
+        super().__init__()
+        self.P = nn.Parameter(0.01 * torch.randn(n_users, rank))
+        self.Q = nn.Parameter(0.01 * torch.randn(n_items, rank))
+        self.user_biases = nn.Parameter(torch.zeros(n_users))
+        self.item_biases = nn.Parameter(torch.zeros(n_items))
+
+    def forward(self, cells: Cells) -> Tensor:
+        biases = self.user_biases.index_select(0, cells.rows)
+        biases = biases + self.item_biases.index_select(0, cells.columns)
+        return biases + sampled_product(cells, self.P, self.Q)
+
+
+def _weighted_norm(vectors: Tensor, cells: Cells) -> Tensor:
+    # The root of a row's count predicts better than the two usual weights, 1 and the count itself.
+    return (cells.row_starts.diff().sqrt() * vectors.square().sum(dim=1)).sum()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BiasedMF(NeuralModel, RatingModel):
+    """Least squares with a ridge penalty, solved by Adam on all the ratings at once.
+
+    Args:
+        rank: the length of each user's and item's vector.
+        penalty: the weight of the vectors' norms. None: chosen on validation, starting from 1.25.
+    """
+
+    rank: int = 64
+    penalty: float | None = None
+    learning_rate: float = 0.03
+
+    def _fit(self, stars: Ratings, validation: Validation | None) -> None:
+        require_memory(6 * (stars.n_users + stars.n_items) * self.rank, "BiasedMF")
+        penalty = DEFAULT_PENALTY if self.penalty is None else self.penalty
+
+        def loss(batch: Batch, epoch: int) -> Terms:
+            model, cells = self.network_, batch.cells
+            error = (self.mean_ + model(cells) - batch.values).square().sum()
+            factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
+            biases = squared_norm(model.user_biases) + squared_norm(model.item_biases)
+            return {"loss": error + penalty * factors + BIAS_PENALTY * biases}
+
+        with self._training():
+            self._train(stars.matrix, loss, self._plan(one_cycle=True), validation)
+
+    @torch.no_grad()
+    def _predict(self, users: Indices, items: Indices) -> Floats:
+        cells, places = from_pairs(users, items, self.train_.matrix.shape, self._device())
+        return self.mean_ + self.network_(cells).cpu().numpy()[places].astype(np.float64)
+
+    def _new_network(self) -> Factors:
+        return Factors(self.train_.n_users, self.train_.n_items, self.rank)
+
+    def _default_epochs(self) -> int:
+        return 80
+
+    def _ladder(self) -> tuple[str, float] | None:
+        return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_count(rank=self.rank)
+        require_amount(penalty=self.penalty)
+        if self.batch_size is not None:
+            raise ValueError("BiasedMF takes all the ratings at each step: leave batch_size=None.")

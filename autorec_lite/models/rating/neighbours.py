@@ -1,0 +1,61 @@
+"""Item-based nearest neighbours on what the bias baseline leaves unexplained (Koren, 2008)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from autorec_lite.data.ids import Indices
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.sparse import gram
+from autorec_lite.training import Validation
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RatingKNN(RatingModel):
+    """The baseline, plus a weighted mean of the user's residuals on the most similar items.
+
+    Args:
+        neighbours: how many of the user's items take part.
+        shrinkage: a correlation that rests on this many shared users is halved.
+        damping: added to the sum of the weights, so that weak neighbours move the baseline little.
+    """
+
+    neighbours: int = 25
+    shrinkage: float = 400.0
+    damping: float = 0.2
+
+    def _fit(self, stars: Ratings, validation: Validation | None) -> None:
+        require_memory(5 * stars.n_items**2, "RatingKNN's table of item pairs")
+        residuals = self._residuals(stars).matrix
+        observed = stars.with_values(np.ones(len(stars))).matrix
+        spreads = np.sqrt(gram(residuals.power(2), observed))  # over each pair's shared users
+        correlations = gram(residuals, residuals) / np.maximum(spreads * spreads.T, 1e-9)
+        support = gram(observed, observed)
+        self.similarities_ = (
+            correlations.clip(0) * support / np.maximum(support + self.shrinkage, 1)
+        )
+        np.fill_diagonal(self.similarities_, 0)
+        self.residuals_ = residuals
+
+    def _predict(self, users: Indices, items: Indices) -> Floats:
+        stars = self._baseline(users, items)
+        order = np.argsort(users, kind="stable")
+        for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1):
+            stars[pairs] += self._adjustment(users[pairs[0]], items[pairs])
+        return stars
+
+    def _adjustment(self, user: int, items: Indices) -> Floats:
+        rated = slice(*self.residuals_.indptr[user : user + 2])
+        weights = self.similarities_[np.ix_(items, self.residuals_.indices[rated])]
+        if weights.shape[1] > self.neighbours:
+            weakest = np.partition(weights, -self.neighbours, axis=1)[:, [-self.neighbours]]
+            weights = np.where(weights >= weakest, weights, 0)
+        total = np.maximum(weights.sum(axis=1) + self.damping, 1e-9)
+        return weights @ self.residuals_.data[rated] / total
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_count(neighbours=self.neighbours)
+        require_amount(shrinkage=self.shrinkage, damping=self.damping)

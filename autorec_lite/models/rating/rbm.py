@@ -1,0 +1,147 @@
+"""The restricted Boltzmann machine for ratings (Salakhutdinov, Mnih and Hinton, 2007)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from autorec_lite.data.ids import Indices
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.rating.vectors import VectorModel
+from autorec_lite.sparse import Cells, from_pairs, from_scipy, sampled_product, sparse_times_dense
+from autorec_lite.training import Batch, Terms, Validation, squared_norm
+
+MAX_LEVELS = 10
+DEFAULT_PENALTY = 20.0
+SMOOTHING = 20  # in ratings: how far a visible unit starts from the overall frequencies
+
+
+class Machine(nn.Module):
+    """Binary hidden units, and one softmax visible unit for each observed rating.
+
+    A rating's state is its level, such as 0 to 4 for five stars. Row `column * n_levels + level`
+    of W connects that state to the hidden units.
+    """
+
+    def __init__(self, d: int, n_levels: int, hidden: int) -> None:
+        super().__init__()
+        self.n_levels = n_levels
+        self.W = nn.Parameter(0.01 * torch.randn(d * n_levels, hidden))
+        self.visible_bias = nn.Parameter(torch.zeros(d * n_levels))
+        self.hidden_bias = nn.Parameter(torch.zeros(hidden))
+
+    def hidden_logits(self, cells: Cells, levels: Tensor) -> Tensor:
+        """The log-odds that each hidden unit is on: (rows, hidden)."""
+        on = Cells(cells.row_starts, self.units(cells, levels), (cells.shape[0], len(self.W)))
+        return sparse_times_dense(on, self.W.new_ones(len(on)), self.W) + self.hidden_bias
+
+    def level_probabilities(self, cells: Cells, hidden: Tensor) -> Tensor:
+        """Each cell's softmax over the levels: (levels, cells)."""
+        logits = [
+            sampled_product(cells, hidden, self.W[level :: self.n_levels])
+            + self.visible_bias[level :: self.n_levels].index_select(0, cells.columns)
+            for level in range(self.n_levels)
+        ]
+        return torch.stack(logits).softmax(dim=0)
+
+    def free_energy(self, cells: Cells, levels: Tensor) -> Tensor:
+        """Minus the log of the rows' unnormalised probability, with the hidden units summed out."""
+        visible = self.visible_bias.index_select(0, self.units(cells, levels)).sum()
+        return -visible - softplus(self.hidden_logits(cells, levels)).sum()
+
+    @torch.no_grad()
+    def gibbs_step(self, cells: Cells, levels: Tensor) -> Tensor:
+        """Sample the hidden units from the ratings, and then new ratings from the hidden units."""
+        hidden = self.hidden_logits(cells, levels).sigmoid().bernoulli()
+        thresholds = self.level_probabilities(cells, hidden).cumsum(dim=0)[:-1]
+        return (thresholds < torch.rand_like(levels, dtype=hidden.dtype)).sum(0, dtype=levels.dtype)
+
+    def units(self, cells: Cells, levels: Tensor) -> Tensor:
+        return cells.columns * self.n_levels + levels
+
+
+def contrastive_divergence(machine: Machine, cells: Cells, levels: Tensor, steps: int) -> Tensor:
+    """Lower the data's free energy, and raise that of what a few Gibbs steps turn it into."""
+    imagined = levels
+    for _ in range(steps):
+        imagined = machine.gibbs_step(cells, imagined)
+    return machine.free_energy(cells, levels) - machine.free_energy(cells, imagined)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RBM(VectorModel):
+    """Predicts the expected rating after one mean-field pass.
+
+    Ratings with more than ten distinct values are rounded to ten evenly spaced levels.
+
+    Args:
+        penalty: the weight of ||W||² / 2. None: chosen on validation, starting from 20.
+        gibbs_steps: the k of CD-k.
+    """
+
+    hidden: int = 200
+    penalty: float | None = None
+    gibbs_steps: int = 1
+    learning_rate: float = 5e-3
+    batch_size: int | None = 512
+
+    def _fit(self, stars: Ratings, validation: Validation | None) -> None:
+        distinct = np.unique(stars.values)
+        evenly = np.linspace(distinct[0], distinct[-1], MAX_LEVELS)
+        self.levels_ = distinct if len(distinct) <= MAX_LEVELS else evenly
+        require_memory(6 * self._vector_length() * len(self.levels_) * self.hidden, "RBM")
+        levels = np.digitize(stars.values, (self.levels_[1:] + self.levels_[:-1]) / 2)
+        vectors = self._vectors(stars.with_values(levels.astype(float)))
+        penalty = DEFAULT_PENALTY if self.penalty is None else self.penalty
+
+        def loss(batch: Batch, epoch: int) -> Terms:
+            levels = batch.values.int()
+            contrast = contrastive_divergence(self.network_, batch.cells, levels, self.gibbs_steps)
+            weights = squared_norm(self.network_.W)
+            return {"loss": vectors.shape[0] / len(batch.rows) * contrast + penalty / 2 * weights}
+
+        with self._training():
+            self._inputs = from_scipy(vectors, self._device())
+            self._start_from_frequencies()
+            self._train(vectors, loss, self._plan(one_cycle=True), validation)
+            self.codes_ = self._encode().cpu().numpy()
+
+    @torch.no_grad()
+    def _start_from_frequencies(self) -> None:
+        """Set each visible bias to the log of how often that state occurs, smoothed."""
+        cells, levels = self._inputs
+        units = self.network_.units(cells, levels.int())
+        counts = units.bincount(minlength=len(self.network_.W)).view(-1, len(self.levels_))
+        overall = (counts.sum(dim=0) + 1) / (counts.sum() + 1)
+        self.network_.visible_bias.copy_((counts + SMOOTHING * overall).log().flatten())
+
+    @torch.no_grad()
+    def _encode(self) -> Tensor:
+        cells, levels = self._inputs
+        return self.network_.hidden_logits(cells, levels.int()).sigmoid()
+
+    @torch.no_grad()
+    def _predict(self, users: Indices, items: Indices) -> Floats:
+        codes = torch.from_numpy(self.codes_) if hasattr(self, "codes_") else self._encode()
+        shape = (len(codes), self._vector_length())
+        cells, places = from_pairs(*self._oriented(users, items), shape, codes.device)
+        return (self.levels_ @ self.network_.level_probabilities(cells, codes).cpu().numpy())[
+            places
+        ]
+
+    def _new_network(self) -> Machine:
+        return Machine(self._vector_length(), len(self.levels_), self.hidden)
+
+    def _default_epochs(self) -> int:
+        return 30
+
+    def _ladder(self) -> tuple[str, float] | None:
+        return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_count(hidden=self.hidden, gibbs_steps=self.gibbs_steps)
+        require_amount(penalty=self.penalty)

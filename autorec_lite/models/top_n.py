@@ -1,0 +1,43 @@
+"""From scores to lists: the best unseen items, with stable ties and bounded memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from autorec_lite.data.ids import UNKNOWN, Indices
+from autorec_lite.data.ratings import Floats
+from autorec_lite.models.checks import require_count
+
+SCORES_PER_BATCH = 2_000_000
+
+
+def top_unseen(score: Callable[[slice], Floats], seen: csr_array, n: int) -> tuple[Indices, Floats]:
+    """Return each row's n best columns outside `seen`, and their scores, best first.
+
+    `score(rows)` is asked for one batch of rows at a time. A tie goes to the lower column, and a
+    list that runs out of unseen columns is padded with `UNKNOWN`.
+    """
+    require_count(n=n)
+    n, step = min(n, seen.shape[1]), max(SCORES_PER_BATCH // seen.shape[1], 1)
+    columns, scores = np.empty((seen.shape[0], n), dtype=np.int32), np.empty((seen.shape[0], n))
+    for start in range(0, seen.shape[0], step):
+        rows = slice(start, start + step)
+        columns[rows], scores[rows] = _best(_without(score(rows), seen[rows]), n)
+    return np.where(scores == -np.inf, UNKNOWN, columns), scores
+
+
+def _without(scores: Floats, seen: csr_array) -> Floats:
+    if not np.isfinite(scores).all():
+        raise FloatingPointError("The model's scores are not finite. Lower learning_rate.")
+    scores = scores.copy()
+    scores[seen.tocoo().coords] = -np.inf
+    return scores
+
+
+def _best(scores: Floats, n: int) -> tuple[Indices, Floats]:
+    cutoffs = np.partition(scores, -n, axis=1)[:, [-n]]
+    rows, columns = np.nonzero(scores >= cutoffs)  # n or more per row, where the cutoff is tied
+    ranked = columns[np.lexsort((-scores[rows, columns], rows))]
+    best = ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]
+    return best, np.take_along_axis(scores, best, axis=1)

@@ -1,0 +1,1 @@
+"""Named grids of fits, the runner that executes them, and their stored results."""

@@ -1,0 +1,117 @@
+"""How one fit is split, trained and measured."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import process_time
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import entr
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
+
+from autorec_lite.data.ids import UNKNOWN
+from autorec_lite.data.ratings import Ratings
+from autorec_lite.data.splits import HeldOutUsers, split_ratings, split_users
+from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, evaluate, per_user
+from autorec_lite.metrics import mae, rmse
+from autorec_lite.models.presets import make_model
+from autorec_lite.studies.plan import Fit, Row
+
+BLOG_SEED = 12
+RECALL_CUTOFFS = (1, 2, 5, 10, 20, 35, 50, 75, 100, 150, 200)
+HISTORY_BANDS = {"short": (0, 25), "medium": (25, 75), "long": (75, np.inf)}
+CLUSTER_IN_USE = 0.01  # the share of users that a cluster needs to count as used
+
+
+def run_fit(fit: Fit, ratings: Ratings) -> Row:
+    """Train and measure one fit, on one thread, so that parallel fits do not change each other."""
+    model = make_model(fit.model, **json.loads(fit.settings), progress=False)
+    if fit.share < 1:
+        ratings = ratings.select(np.random.default_rng(fit.split).random(len(ratings)) < fit.share)
+    protocol = {"ratings": _held_out_ratings, "blog": _held_out_items, "users": _held_out_users}
+    with _one_thread():
+        return protocol[fit.protocol](model, ratings, fit)
+
+
+def blog_split(ratings: Ratings, seed: int = BLOG_SEED) -> tuple[Ratings, Ratings]:
+    """The blog post's split: a fifth of the item ids, with all their ratings, is the test set."""
+    every_id = np.arange(1, ratings.item_ids.max() + 1)
+    in_test = ratings.item_ids.isin(train_test_split(every_id, test_size=0.2, random_state=seed)[1])
+    return ratings.select_items(~in_test), ratings.select_items(in_test)
+
+
+def _held_out_ratings(model: Any, ratings: Ratings, fit: Fit) -> Row:
+    if fit.stage == "tune":
+        split = split_ratings(ratings, fit.split)
+        row = _timed_fit(model.set_params(refit=False), split.train, split.validation)
+        return row | _as_validation(evaluate(model, split.validation))
+    split = split_ratings(ratings, fit.split, validation=0)
+    return _timed_fit(model, split.train) | evaluate(model, split.test)
+
+
+def _held_out_items(model: Any, ratings: Ratings, fit: Fit) -> Row:
+    train, test = blog_split(ratings, BLOG_SEED + fit.split)
+    row, copied = _timed_fit(model, train), model.reconstruct(test)
+    return row | {"rmse": rmse(test.values, copied), "mae": mae(test.values, copied)}
+
+
+def _held_out_users(model: Any, ratings: Ratings, fit: Fit) -> Row:
+    split = split_users(ratings.to_clicks(), fit.split)
+    row = _timed_fit(model, split.train, split.validation)
+    row |= _as_validation(per_user(model, split.validation).mean().to_dict())
+    if fit.stage == "tune":
+        return row
+    density = len(split.train) / (split.train.n_users * split.train.n_items)
+    return row | _ranking_scores(model, split.test) | _latent_space(model) | {"density": density}
+
+
+def _ranking_scores(model: Any, test: HeldOutUsers) -> Row:
+    metrics = [*DEFAULT_RANKING_METRICS, *(f"recall@{k}" for k in RECALL_CUTOFFS)]
+    users = per_user(model, test, metrics)
+    lengths = test.history.user_counts[test.history.user_ids.isin(users.index)]
+    row = users.mean().to_dict() | {"ndcg@100_se": users["ndcg@100"].sem(), "users": len(users)}
+    for band, (low, high) in HISTORY_BANDS.items():
+        row[f"ndcg@100_{band}"] = users["ndcg@100"][(low <= lengths) & (lengths < high)].mean()
+    offered = np.setdiff1d(model.hits(test, 20).items, [UNKNOWN])
+    return row | {"coverage@20": len(offered) / model.train_.n_items}
+
+
+def _latent_space(model: Any) -> Row:
+    if "kl_z" not in model.history_:
+        return {}
+    row = model.history_.query("kept").iloc[0][["reconstruction", "kl_z", "kl_y"]].to_dict()
+    if model.n_clusters:
+        probabilities = model.cluster_probabilities(model.train_).to_numpy()
+        in_use = model.cluster_sizes_ >= CLUSTER_IN_USE * model.train_.n_users
+        row["clusters_in_use"] = int(in_use.sum())
+        row["assignment_entropy"] = float(entr(probabilities).sum(axis=1).mean())
+    return row
+
+
+def _timed_fit(model: Any, *data: Any) -> Row:
+    start = process_time()
+    model.fit(*data)
+    row: Row = {"seconds": process_time() - start}
+    if hasattr(model, "network_"):
+        trained = [weights for weights in model.network_.parameters() if weights.requires_grad]
+        row["parameters"] = sum(weights.numel() for weights in trained)
+        row["kept_epoch"] = int(model.history_.query("kept")["epoch"].iloc[0])
+    return row
+
+
+def _as_validation(scores: Row) -> Row:
+    return {f"validation_{metric}": score for metric, score in scores.items()}
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,86 @@
+"""Run a study's fits in parallel, remembering each one so that a killed run resumes."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from autorec_lite.data.files import atomic_write
+from autorec_lite.data.movielens import cache_folder
+from autorec_lite.data.ratings import Ratings
+from autorec_lite.studies.plan import Arm, Fit, Row, fits_so_far
+from autorec_lite.studies.protocols import run_fit
+from autorec_lite.studies.provenance import provenance
+from autorec_lite.training import progress_bar
+
+
+def run_study(
+    arms: Sequence[Arm], dataset: str, ratings: Ratings, jobs: int = -1, label: str = "study"
+) -> pd.DataFrame:
+    """Return a row for every fit of every arm, running those that are not in the resume cache."""
+    ledger = _Ledger(provenance() | {"data": ratings.fingerprint()})
+    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    with progress_bar(label, 0, show=True) as bar:
+        while True:
+            plans = [fits_so_far(arm, dataset, ledger.get) for arm in arms]
+            waiting = dict.fromkeys(fit for fits in plans for fit in fits if not ledger.get(fit))
+            if not waiting:
+                break
+            bar.total = bar.n + len(waiting) + _finals_to_come(arms, plans)
+            bar.refresh()
+            for fit, row in parallel(delayed(_attempt)(fit, ratings) for fit in waiting):
+                ledger.add(fit, row)
+                bar.update()
+    tables = [_table(arm, fits, ledger) for arm, fits in zip(arms, plans, strict=True)]
+    return pd.concat(tables, ignore_index=True)
+
+
+class _Ledger:
+    """The rows so far. Only successes go to disk, so the next run tries a failed fit again."""
+
+    def __init__(self, origin: Row) -> None:
+        self.origin = origin
+        self.rows: dict[Fit, Row] = {}
+
+    def get(self, fit: Fit) -> Row | None:
+        if fit not in self.rows and self._path(fit).exists():
+            self.rows[fit] = json.loads(self._path(fit).read_text())
+        return self.rows.get(fit)
+
+    def add(self, fit: Fit, row: Row) -> None:
+        self.rows[fit] = asdict(fit) | row | self.origin
+        if row["status"] == "ok":
+            self._path(fit).parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(self._path(fit)) as draft:
+                draft.write_text(json.dumps(self.rows[fit]))
+
+    def _path(self, fit: Fit) -> Path:
+        key = [asdict(fit), *(self.origin[name] for name in ("code", "data", "versions"))]
+        name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:24]
+        return cache_folder() / "fits" / f"{name}.json"
+
+
+def _attempt(fit: Fit, ratings: Ratings) -> tuple[Fit, Row]:
+    try:
+        return fit, {"status": "ok"} | run_fit(fit, ratings)
+    except Exception as error:  # one bad fit must not cost the hours spent on the others
+        return fit, {"status": "failed", "error": f"{type(error).__name__}: {error}"}
+
+
+def _finals_to_come(arms: Sequence[Arm], plans: list[list[Fit]]) -> int:
+    pairs = zip(arms, plans, strict=True)
+    return sum(arm.n_splits for arm, fits in pairs if fits[-1].stage == "tune")
+
+
+def _table(arm: Arm, fits: list[Fit], ledger: _Ledger) -> pd.DataFrame:
+    table = pd.DataFrame([{"arm": arm.label} | ledger.rows[fit] for fit in fits])
+    if "validation_rmse" in table:
+        # A refit has no validation ratings left, so it carries the score that won it its place.
+        winner = table.loc[table["validation_rmse"].idxmin()]
+        for column in ("validation_rmse", "validation_mae"):
+            table.loc[table["stage"] == "final", column] = winner[column]
+    return table
