@@ -39,9 +39,12 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "rating-knn": (RatingKNN, {}),
     "biased-mf": (BiasedMF, {}),
     "i-rbm": (RBM, {"by": "item"}),
-    "u-rbm": (RBM, {"by": "user"}),
+    "u-rbm": (RBM, {"by": "user", "hidden": 200}),
     "autorec-paper": (AutoRec, _PAPER),
-    "u-autorec": (AutoRec, _PAPER | {"by": "user", "epochs": None, "patience": 20}),
+    "u-autorec": (
+        AutoRec,
+        _PAPER | {"by": "user", "weight_scale": 0.002, "epochs": None, "patience": 20},
+    ),
     "autorec-dropout": (AutoRec, {}),
     "blog-formula": (
         AutoRec,

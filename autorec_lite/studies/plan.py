@@ -107,4 +107,6 @@ def _validation_error(row: Row) -> float:
 
 def _chosen_epochs(arm: Arm, row: Row) -> Row:
     """A rating model's final fit has no validation ratings to stop on; a ranking model's has."""
-    return {"epochs": row["kept_epoch"]} if arm.protocol == "ratings" and "kept_epoch" in row else {}
+    return (
+        {"epochs": row["kept_epoch"]} if arm.protocol == "ratings" and "kept_epoch" in row else {}
+    )

@@ -75,6 +75,12 @@ class ClickAutoencoder(NeuralModel, RankingModel):
     def _score(self, history: csr_array) -> Floats:
         return self.network_(self._cells(history)).cpu().numpy()
 
+    @torch.no_grad()
+    def _start_from_popularity(self, way_out: nn.Linear) -> None:
+        """Start each item's bias at its log-odds, which would take Adam thousands of steps."""
+        shares = (self.train_.item_counts + 1) / (self.train_.n_users + 2)
+        way_out.bias.copy_(torch.from_numpy(shares).logit())
+
     def _cells(self, history: csr_array) -> Cells:
         return from_scipy(history, self._device())[0]
 

@@ -76,7 +76,7 @@ class DenoisingAutoencoder(ClickAutoencoder):
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
         self._require_room(6 * self.user_vectors * clicks.n_users * widths_of(self.hidden)[0])
         with self._training():
-            self._start_from_popularity(clicks)
+            self._start_from_popularity(self.network_.way_out)
             if self.pretrain_epochs:
                 self._pretrain(clicks)
             plan = self._plan(weight_decay=self.weight_decay)
@@ -86,12 +86,6 @@ class DenoisingAutoencoder(ClickAutoencoder):
         with fast_precision(self._device()):
             logits = self.network_(batch.cells, batch.rows if self.user_vectors else None)
         return {"loss": LIKELIHOODS[self.likelihood](logits, batch.cells).mean()}
-
-    @torch.no_grad()
-    def _start_from_popularity(self, clicks: Ratings) -> None:
-        """Start each item's bias at its log-odds, which would take Adam thousands of steps."""
-        shares = torch.from_numpy((clicks.item_counts + 1) / (clicks.n_users + 2))
-        self.network_.way_out.bias.copy_(shares.logit())
 
     def _pretrain(self, clicks: Ratings) -> None:
         plan = self._plan(epochs=self.pretrain_epochs, weight_decay=self.weight_decay)

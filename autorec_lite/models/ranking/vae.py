@@ -114,6 +114,7 @@ class ClusterVAE(ClickAutoencoder):
 
         self._require_room()
         with self._training():
+            self._start_from_popularity(self.network_.decoder[-1])
             self._train(clicks.matrix, loss, self._plan(min_epochs=self.warm_up_epochs), validation)
         self.cluster_sizes_ = np.zeros(0, dtype=int)
         if self.n_clusters:

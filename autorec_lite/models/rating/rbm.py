@@ -15,7 +15,7 @@ from autorec_lite.sparse import Cells, from_pairs, from_scipy, sampled_product, 
 from autorec_lite.training import Batch, Terms, Validation, squared_norm
 
 MAX_LEVELS = 10
-DEFAULT_PENALTY = 20.0
+DEFAULT_PENALTY = 8.0
 SMOOTHING = 20  # in ratings: how far a visible unit starts from the overall frequencies
 
 
@@ -78,14 +78,14 @@ class RBM(VectorModel):
     Ratings with more than ten distinct values are rounded to ten evenly spaced levels.
 
     Args:
-        penalty: the weight of ||W||² / 2. None: chosen on validation, starting from 20.
+        penalty: the weight of ||W||² / 2. None: chosen on validation, starting from 8.
         gibbs_steps: the k of CD-k.
     """
 
-    hidden: int = 200
+    hidden: int = 500
     penalty: float | None = None
     gibbs_steps: int = 1
-    learning_rate: float = 5e-3
+    learning_rate: float = 1e-2
     batch_size: int | None = 512
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
@@ -136,7 +136,7 @@ class RBM(VectorModel):
         return Machine(self._vector_length(), len(self.levels_), self.hidden)
 
     def _default_epochs(self) -> int:
-        return 30
+        return 40
 
     def _ladder(self) -> tuple[str, float] | None:
         return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None

@@ -1,0 +1,25 @@
+"""Run named studies on MovieLens and store their rows."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from autorec_lite.data.movielens import load_movielens
+from autorec_lite.models.checks import require_choice
+from autorec_lite.studies import autorec_paper, vae_paper
+from autorec_lite.studies.runner import run_study
+from autorec_lite.studies.stored import store_results
+
+STUDIES = autorec_paper.STUDIES | vae_paper.STUDIES
+
+
+def reproduce(
+    names: Sequence[str], folder: Path, dataset: str | None = None, jobs: int = -1
+) -> Iterator[tuple[Path, int]]:
+    """Run each study, on `dataset` or else on the book's. Yield each file and its failed fits."""
+    for name in names:
+        require_choice(STUDIES, study=name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        for data in [dataset] if dataset else STUDIES[name].datasets:
+            rows = run_study(STUDIES[name].arms, data, load_movielens(data), jobs, f"{name} {data}")
+            yield store_results(rows, name, data, folder), int((rows["status"] != "ok").sum())
