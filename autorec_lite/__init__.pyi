@@ -1,5 +1,6 @@
 from .data.movielens import load_movielens as load_movielens
 from .data.ratings import Ratings as Ratings
+from .data.reader import read_ratings as read_ratings
 from .data.splits import HeldOutUsers as HeldOutUsers
 from .data.splits import split_ratings as split_ratings
 from .data.splits import split_users as split_users
@@ -10,6 +11,7 @@ from .evaluation import per_user as per_user
 from .models.presets import PRESETS as PRESETS
 from .models.presets import load_model as load_model
 from .models.presets import make_model as make_model
+from .models.ranking.base import RankingModel as RankingModel
 from .models.ranking.denoising import DenoisingAutoencoder as DenoisingAutoencoder
 from .models.ranking.factorisation import WMF as WMF
 from .models.ranking.item_item import EASE as EASE
@@ -18,8 +20,11 @@ from .models.ranking.item_item import ItemKNN as ItemKNN
 from .models.ranking.popularity import Popularity as Popularity
 from .models.ranking.vae import ClusterVAE as ClusterVAE
 from .models.rating.autorec import AutoRec as AutoRec
+from .models.rating.base import RatingModel as RatingModel
 from .models.rating.baselines import BiasBaseline as BiasBaseline
 from .models.rating.baselines import MeanBaseline as MeanBaseline
 from .models.rating.factorisation import BiasedMF as BiasedMF
 from .models.rating.neighbours import RatingKNN as RatingKNN
 from .models.rating.rbm import RBM as RBM
+from .studies.stored import load_published as load_published
+from .studies.stored import load_results as load_results

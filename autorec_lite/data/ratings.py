@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, number_ids
+from autorec_lite.data.titles import matching_titles
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
@@ -24,6 +25,7 @@ class Ratings:
     user_ids: pd.Index
     item_ids: pd.Index
     catalogue: pd.DataFrame | None = None  # title and genres, one row per entry of `item_ids`
+    disliked: "Ratings | None" = None  # what `to_clicks` left out, so that it is not recommended
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, catalogue: pd.DataFrame | None = None) -> Self:
@@ -131,9 +133,16 @@ class Ratings:
         catalogue = pd.concat(catalogues).groupby(level=0).first() if catalogues else None
         return self.from_frame(pd.concat([self.to_frame(), other.to_frame()]), catalogue)
 
-    def to_clicks(self, min_rating: float = 4, min_per_user: int = 5) -> Self:
-        """Turn ratings of `min_rating` or more into ones, and keep users with enough of them."""
-        liked = self.select(self.values >= min_rating)
+    def to_clicks(self, min_rating: float | None = None, min_per_user: int = 5) -> Self:
+        """Turn ratings of `min_rating` or more into ones, and keep users with enough of them.
+
+        By default that is the top quarter of the scale: four stars and up, out of five.
+        """
+        if min_rating is None:
+            min_rating = self.values.max() - np.ptp(self.values) / 4
+        is_liked = self.values >= min_rating
+        disliked = self.disliked if is_liked.all() else self.select(~is_liked)
+        liked = replace(self.select(is_liked), disliked=disliked)
         liked = liked.select_users(liked.user_counts >= max(min_per_user, 1))
         if not len(liked):
             raise ValueError(
@@ -141,6 +150,17 @@ class Ratings:
                 "Lower min_rating or min_per_user."
             )
         return liked.select_items(liked.item_counts > 0).with_values(np.ones(len(liked)))
+
+    def find_items(self, text: str) -> pd.DataFrame:
+        """Return the items whose title contains `text`, whatever its case, accents or word order.
+
+        The most rated come first. With no match, the error suggests titles that come close.
+        """
+        if self.catalogue is None:
+            raise ValueError("These ratings have no titles. See the titles option of read_ratings.")
+        items = self.catalogue.assign(ratings=self.item_counts).dropna(subset="title")
+        items = items.sort_values("ratings", ascending=False, kind="stable")
+        return items[matching_titles(items["title"], text)].reset_index()
 
     def fingerprint(self) -> str:
         """Return a short hash of who rated what and how, the same on every platform."""

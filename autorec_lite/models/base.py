@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
@@ -48,16 +49,24 @@ class Model(BaseEstimator, ABC):
         self._require_fitted()
         ids = self.train_.user_ids
         rows = np.arange(len(ids)) if users is None else require_ids(ids, users, "user")
-        seen = self.train_.matrix[rows]
+        seen = self._seen(rows)
         items, scores = top_unseen(lambda part: self._score_users(rows[part]), seen, n)
         table = self._as_table(items, scores)
         table.insert(0, "user", ids[rows].repeat((items != UNKNOWN).sum(axis=1)))
         return table
 
+    def find_items(self, text: str) -> pd.DataFrame:
+        """Look up item ids by part of a title."""
+        self._require_fitted()
+        return self.train_.find_items(text)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one safetensors file, which holds its training ratings too."""
         self._require_fitted()
         write_model(path, type(self).__name__, self.get_params(), self._learned_state())
+
+    def _seen(self, users: Indices) -> csr_array:
+        return self.train_.matrix[users]
 
     def _ladder(self) -> tuple[str, float] | None:
         """The setting to tune, if one is open, and the value to start from."""

@@ -14,9 +14,10 @@ def _autorec(label: str, penalties: list[float], n_splits: int = 5, **settings: 
 
 
 def _activations(f: str, g: str, penalty: float) -> Arm:
-    # An unbounded g passes the first weights' noise straight on, so it starts from smaller ones.
-    start = {} if g == "sigmoid" else {"weight_scale": 0.001}
-    return _autorec(f"f={f} g={g}", ladder(penalty, 1.5), f=f, g=g, **start)
+    # With nothing to bound the output, L-BFGS crawls, and RProp is far ahead on validation.
+    unbounded = "sigmoid" not in (f, g)
+    solver: dict[str, Any] = {"optimizer": "rprop", "learning_rate": 1e-4} if unbounded else {}
+    return _autorec(f"f={f} g={g}", ladder(penalty, 1.5), f=f, g=g, **solver)
 
 
 def _baseline(model: str, **tune: list[float]) -> Arm:
@@ -45,8 +46,8 @@ FIRST_PENALTY_BY_WIDTH = {
 STUDIES = {
     "activations": Study(
         [
-            _activations("identity", "identity", 6000),
-            _activations("sigmoid", "identity", 4000),
+            _activations("identity", "identity", 4000),
+            _activations("sigmoid", "identity", 4500),
             _activations("identity", "sigmoid", 400),
             _activations("sigmoid", "sigmoid", 400),
             _activations("identity", "relu", 4000),
@@ -69,10 +70,10 @@ STUDIES = {
             _autorec("500", ladder(400, 1.5)),
             _autorec(
                 "500-250-500",
-                ladder(120, 1.5),
+                ladder(80, 1.5),
                 hidden=(500, 250, 500),
                 pretrain_epochs=60,
-                epochs=200,
+                epochs=150,
             ),
         ]
     ),

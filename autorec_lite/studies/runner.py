@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -24,7 +25,9 @@ def run_study(
     """Return a row for every fit of every arm, running those that are not in the resume cache."""
     ledger = _Ledger(provenance() | {"data": ratings.fingerprint()})
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    with progress_bar(label, 0, show=True) as bar:
+    with progress_bar(label, 0, show=True) as bar, warnings.catch_warnings():
+        # joblib replaces a worker whose memory has grown, which loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         while True:
             plans = [fits_so_far(arm, dataset, ledger.get) for arm in arms]
             waiting = dict.fromkeys(fit for fits in plans for fit in fits if not ledger.get(fit))

@@ -68,8 +68,9 @@ class ClickAutoencoder(NeuralModel, RankingModel):
 
     hidden: Any = 600
     input_dropout: float = 0.5
+    learning_rate: float = 2e-3
     batch_size: int | None = 500
-    patience: int | None = 20
+    patience: int | None = 15
 
     @torch.no_grad()
     def _score(self, history: csr_array) -> Floats:

@@ -1,7 +1,7 @@
 """The base of every ranking model: ids, masking what was seen, and early stopping."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -80,6 +80,18 @@ class RankingModel(Model):
         rows = np.repeat(np.flatnonzero(scored), items.shape[1])
         at_rank = (targets[rows, items.ravel()].reshape(items.shape) > 0) & (items != UNKNOWN)
         return Hits(held_out.targets.user_ids[scored], at_rank, n_targets[scored], items)
+
+    def _prepare(self, clicks: Ratings) -> Ratings:
+        super()._prepare(replace(clicks, disliked=None))
+        if clicks.disliked is not None:
+            users, items = clicks.locate(clicks.disliked)
+            known = (users != UNKNOWN) & (items != UNKNOWN)
+            self.disliked_ = self._clicks(users[known], items[known], clicks.n_users)
+        return self.train_
+
+    def _seen(self, users: Indices) -> csr_array:
+        clicked = super()._seen(users)
+        return clicked + self.disliked_[users] if hasattr(self, "disliked_") else clicked
 
     def _rank(self, history: csr_array, n: int) -> tuple[Indices, Floats]:
         return top_unseen(lambda rows: self._score(history[rows]), history, n)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids
-from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.data.ratings import Floats, Mask, Ratings
 from autorec_lite.data.splits import split_ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models.base import Model
@@ -65,6 +65,12 @@ class RatingModel(Model):
             raise ValueError(f"Got {len(rows)} users and {len(columns)} items; they must pair up.")
         return self._to_ratings(self._predict_any(rows, columns))
 
+    def predict_table(self, users: ArrayLike, items: ArrayLike) -> pd.DataFrame:
+        """Return `predict` beside the ids, with `cold` marking the pairs that got a fallback."""
+        table = pd.DataFrame({"user": users, "item": items, "rating": self.predict(users, items)})
+        indices = find_ids(self.train_.user_ids, users), find_ids(self.train_.item_ids, items)
+        return table.assign(cold=~self._is_warm(*indices))
+
     def recommend(self, *, user: Any = None, history: Any = None, n: int = 10) -> pd.DataFrame:
         """Return a training user's n unseen items with the highest predicted ratings."""
         if history is not None or user is None:
@@ -104,9 +110,12 @@ class RatingModel(Model):
             lambda: rmse(validation.values, self._to_ratings(self._predict_any(users, items))),
         )
 
+    def _is_warm(self, users: Indices, items: Indices) -> Mask:
+        known = (users != UNKNOWN) & (items != UNKNOWN)
+        return known & self.user_is_warm_[users] & self.item_is_warm_[items]
+
     def _predict_any(self, users: Indices, items: Indices) -> Floats:
-        warm = (users != UNKNOWN) & (items != UNKNOWN)
-        warm &= self.user_is_warm_[users] & self.item_is_warm_[items]
+        warm = self._is_warm(users, items)
         midpoint = np.full(len(users), (ONE_STAR + FIVE_STARS) / 2)
         stars = self._baseline(users, items) if self.cold == "biases" else midpoint
         if warm.any():

@@ -1,0 +1,254 @@
+"""The `autorec-lite` command: a thin layer over the Python interface.
+
+Whatever needs pandas or PyTorch is imported on first use, so that `--help` answers at once.
+"""
+
+import ast
+import csv
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import autorec_lite as al
+
+BAD_INPUT, INTERRUPTED = 2, 130
+MODEL_HELP = "A preset: autorec-dropout, biased-mf, cvae-paper, ease and more. See `models`."
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _column(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
+    return int(text) if text and text.isdecimal() else text
+
+
+def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    from autorec_lite.data.files import require_writable
+
+    return path and require_writable(path)
+
+
+def _options(*options: Callable) -> Callable:
+    def decorate(command: Callable) -> Callable:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _out(text: str, required: bool = False) -> Callable:
+    kind = click.Path(path_type=Path)
+    return click.option("--out", type=kind, callback=_writable, required=required, help=text)
+
+
+learning = _options(
+    click.argument("file", type=FILE),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    click.option("--min-rating", type=float, help="The least rating that counts as a click."),
+    *(
+        click.option(
+            f"--{role}-column", role, callback=_column, help="Its name, or position from 0."
+        )
+        for role in ("user", "item", "rating", "timestamp")
+    ),
+    click.option("--clicks", is_flag=True, help="Read every row as a click."),
+    click.option("--encoding", default="utf-8", show_default=True),
+    click.option("--decimal", type=click.Choice([".", ","]), help="If 1,234 could be either."),
+    click.option("--day-first/--month-first", default=None, help="If 01/02/2024 could be either."),
+)
+TABLE_OUT = _out("Write a .csv or .parquet file instead of printing.")
+
+
+@click.group(invoke_without_command=True)
+@click.version_option(package_name="autorec-lite")
+@click.pass_context
+def commands(context: click.Context) -> None:
+    """Train recommenders on a ratings file, score them, and ask them for items."""
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+@commands.command()
+def models() -> None:
+    """List the presets."""
+    for name in al.PRESETS:
+        task = (
+            "ranks items"
+            if isinstance(al.make_model(name), al.RankingModel)
+            else "predicts ratings"
+        )
+        click.echo(f"{name:<18}{task}")
+
+
+@commands.command()
+@click.option("--model", "name", default="autorec-dropout", show_default=True, help=MODEL_HELP)
+@_out("Where to save the model. It holds the training ratings too.", required=True)
+@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a setting.")
+@click.option("--titles", type=FILE, help="A file of item ids and titles.")
+@learning
+def train(
+    file: Path,
+    name: str,
+    out: Path,
+    settings: list[str],
+    seed: int,
+    min_rating: Any,
+    **reading: Any,
+) -> None:
+    """Fit a model on all of FILE and save it."""
+    _refuse_to_overwrite(out, file, reading["titles"])
+    model = _model(name, seed, dict(map(_setting, settings)))
+    data = _read(file, **reading)
+    if isinstance(model, al.RankingModel):
+        data = _to_clicks(data, min_rating, min_per_user=1)
+    model.fit(data).save(out)
+    click.echo(f"Trained {name} on {data} and saved it to {out}.")
+
+
+@commands.command()
+@click.argument("path", type=FILE)
+@click.option("--user", required=True, help="A user's id.")
+@click.option("--item", "items", required=True, metavar="ID,ID", help="One item's id, or several.")
+@TABLE_OUT
+def predict(path: Path, user: str, items: str, out: Path | None) -> None:
+    """Predict a user's ratings with the model saved at PATH."""
+    _refuse_to_overwrite(out, path)
+    model = al.load_model(path)
+    if not isinstance(model, al.RatingModel):
+        raise ValueError("This model ranks items and predicts no ratings. Use recommend.")
+    ids = _ids(items)
+    _emit(model.predict_table([user] * len(ids), ids), out)
+
+
+@commands.command()
+@click.argument("path", type=FILE)
+@click.option("--history", metavar="ID,ID", help="The items that a newcomer likes.")
+@click.option("--user", help="The id of a user in the training file.")
+@click.option("--all-users", is_flag=True, help="Everyone in the training file.")
+@click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
+@TABLE_OUT
+def recommend(
+    path: Path, history: str | None, user: str | None, all_users: bool, n: int, out: Path | None
+) -> None:
+    """List the best unseen items by the model saved at PATH."""
+    if (history is not None) + (user is not None) + all_users != 1:
+        raise ValueError("Give one of --history, --user and --all-users.")
+    _refuse_to_overwrite(out, path)
+    model = al.load_model(path)
+    if all_users:
+        _emit(model.recommend_many(n=n), out)
+    else:
+        _emit(
+            model.recommend(history=None if history is None else _ids(history), user=user, n=n), out
+        )
+
+
+@commands.command()
+@click.argument("path", type=FILE)
+@click.argument("text")
+def find(path: Path, text: str) -> None:
+    """Look up item ids by part of a title."""
+    _emit(al.load_model(path).find_items(text), None)
+
+
+@commands.command()
+@click.option("--model", "names", multiple=True, required=True, help=f"{MODEL_HELP} Repeat it.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@learning
+def evaluate(
+    file: Path, names: list[str], as_json: bool, seed: int, min_rating: Any, **reading: Any
+) -> None:
+    """Fit models on part of FILE, and score them on a held-out tenth against the first."""
+    from autorec_lite.data.export import as_text
+
+    chosen = {name: _model(name, seed, {}) for text in names for name in _ids(text)}
+    ranks = {isinstance(model, al.RankingModel) for model in chosen.values()}
+    if len(ranks) != 1:
+        raise ValueError("Give rating models or ranking models: they have different metrics.")
+    data = _read(file, **reading)
+    split: Any
+    if ranks == {True}:
+        split = al.split_users(_to_clicks(data, min_rating, min_per_user=5), seed, validation=0)
+    else:
+        split = al.split_ratings(data, seed, validation=0)
+    table = al.compare({name: model.fit(split.train) for name, model in chosen.items()}, split.test)
+    click.echo(table.to_json(orient="index", indent=2) if as_json else as_text(table, index=True))
+
+
+@commands.command()
+@click.argument("studies", nargs=-1)
+@click.option("--dataset", help="100k, 1m, 10m, 20m or latest-small. By default, the book's.")
+@click.option("--out", type=click.Path(path_type=Path), default="results", show_default=True)
+@click.option("--jobs", default=-1, help="How many fits run at once. By default, one per core.")
+def reproduce(studies: list[str], dataset: str | None, out: Path, jobs: int) -> None:
+    """Rerun the named STUDIES, or all of them. A run that was stopped resumes."""
+    from autorec_lite.studies.reproduce import STUDIES
+    from autorec_lite.studies.reproduce import reproduce as run
+
+    failures = 0
+    for path, failed in run(studies or list(STUDIES), out, dataset, jobs):
+        click.echo(f"Wrote {path}" + (f", in which {failed} fit(s) failed." if failed else "."))
+        failures += failed
+    sys.exit(1 if failures else 0)
+
+
+def main() -> None:
+    """Run a command. Bad input gives one line and exit status 2."""
+    warnings.showwarning = lambda message, *_, **__: _tell(f"Note: {message}")
+    try:
+        commands.main(prog_name="autorec-lite", standalone_mode=False)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except (click.ClickException, ValueError, OSError, MemoryError, FloatingPointError) as error:
+        cause = error.format_message() if isinstance(error, click.ClickException) else error
+        _tell(f"Error: {str(cause) or type(error).__name__}")
+        sys.exit(BAD_INPUT)
+
+
+def _model(name: str, seed: int, settings: dict[str, Any]) -> Any:
+    return al.make_model(name, **{"seed": seed, "progress": sys.stderr.isatty()} | settings)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, _, value = text.partition("=")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def _read(file: Path, clicks: bool, rating: Any, **options: Any) -> "al.Ratings":
+    return al.read_ratings(file, rating=False if clicks else rating, **options)
+
+
+def _to_clicks(data: "al.Ratings", min_rating: float | None, min_per_user: int) -> "al.Ratings":
+    clicks = data.to_clicks(min_rating, min_per_user)
+    if len(clicks) < len(data):
+        _tell(f"Note: {len(clicks):,} of {len(data):,} ratings count as clicks. See --min-rating.")
+    return clicks
+
+
+def _ids(text: str) -> list[str]:
+    """Split at commas. An id that holds one is quoted, as in a CSV file."""
+    fields = next(csv.reader([text.replace("\n", ",")], skipinitialspace=True))
+    return [field.strip() for field in fields if field.strip()]
+
+
+def _refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
+    if out and out.exists() and any(path and out.samefile(path) for path in inputs):
+        raise ValueError(f"--out would overwrite the input file {out}.")
+
+
+def _emit(table: Any, out: Path | None) -> None:
+    from autorec_lite.data.export import as_text, write_table
+
+    if out:
+        write_table(table, out)
+    click.echo(f"Wrote {len(table):,} rows to {out}." if out else as_text(table))
+
+
+def _tell(message: str) -> None:
+    click.echo(" ".join(message.split()), err=True)

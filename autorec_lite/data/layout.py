@@ -1,0 +1,117 @@
+"""How a text table is laid out: its separator, its header, and where its rows begin."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, islice
+
+from autorec_lite.data.columns import Choices, is_usual_name, match_header
+
+DOUBLE_COLON = "\x1f"  # the parsers take one character, so this stands in for "::"
+SEPARATORS = (DOUBLE_COLON, "\t", ";", ",", "|", " ")
+SAMPLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row that is not blank, and the lines that it covers."""
+
+    first_line: int
+    last_line: int
+    fields: list[str]
+
+    @property
+    def filled(self) -> int:
+        """The number of fields up to the last that holds something."""
+        return max(at + 1 for at, field in enumerate(self.fields) if field)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    lines_above: int  # the first row of data comes after this many lines
+    header: list[str] | None
+    sample: list[Record]  # the first rows of data
+
+
+def find_layout(utf8: bytes, choices: Choices, needed: Sequence[str]) -> Layout:
+    """Find a header that names the `needed` roles, or else rows that split the same way."""
+    samples = {mark: list(islice(records(utf8, mark), SAMPLE_ROWS)) for mark in SEPARATORS}
+    if not all(samples.values()):
+        raise ValueError("The file is empty.")
+    for separator, sample in samples.items():
+        for at, record in enumerate(sample):
+            if _is_header(record.fields, choices, needed):
+                _require_no_data(sample[:at], record)
+                header = record.fields[: record.filled]
+                return Layout(separator, record.last_line, header, sample[at + 1 :])
+    return _without_header(samples)
+
+
+def records(utf8: bytes, separator: str) -> Iterator[Record]:
+    """Yield the rows one by one. Slow, so it serves only the first rows and error messages."""
+    lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
+    stripped = (line.strip() for line in lines) if separator == " " else lines
+    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, **quoting(separator))
+    first_line = 1
+    try:
+        for row in reader:
+            if any(fields := [field.strip() for field in row]):
+                yield Record(first_line, reader.line_num, fields)
+            first_line = reader.line_num + 1
+    except csv.Error:  # an open quote has swallowed the rest, or this is the wrong separator
+        yield Record(first_line, reader.line_num, ["an unclosed quote"])
+
+
+def quoting(separator: str) -> dict:
+    """Files separated by "::" use quotes as ordinary characters."""
+    return {"quoting": csv.QUOTE_NONE if separator == DOUBLE_COLON else csv.QUOTE_MINIMAL}
+
+
+def looks_numeric(text: str) -> bool:
+    return re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", text) is not None
+
+
+def _is_header(fields: list[str], choices: Choices, needed: Sequence[str]) -> bool:
+    named = {role: choice for role, choice in choices.items() if not isinstance(choice, int)}
+    found = match_header(fields, named)
+    return bool(found) and all(role in found or role not in named for role in needed)
+
+
+def _require_no_data(above: list[Record], header: Record) -> None:
+    """Lines above the header are its title, unless they look like rows of the table."""
+    for record in above:
+        if record.filled == header.filled > 2 and any(map(looks_numeric, record.fields)):
+            raise ValueError(
+                f"Line {record.first_line} looks like data, but the header is on line "
+                f"{header.first_line}. Move the header to the top."
+            )
+
+
+def _without_header(samples: dict[str, list[Record]]) -> Layout:
+    def splits_most_rows(separator: str) -> bool:
+        return 2 * sum(record.filled > 1 for record in samples[separator]) > len(samples[separator])
+
+    separator = next(filter(splits_most_rows, SEPARATORS), None)
+    if separator is None:
+        raise ValueError(
+            "Found no columns. Separate them by commas, semicolons, tabs, spaces or ::."
+        )
+    sample = list(dropwhile(lambda record: record.filled == 1, samples[separator]))
+    first, others = sample[0], sample[1:]
+    if any(is_usual_name(field) for field in first.fields) or _stands_out(first, others):
+        return Layout(separator, first.last_line, first.fields[: first.filled], others)
+    if first is not samples[separator][0]:
+        warnings.warn(f"The text above line {first.first_line} was taken as a title.", stacklevel=2)
+    return Layout(separator, first.first_line - 1, None, sample)
+
+
+def _stands_out(first: Record, others: list[Record]) -> bool:
+    """Whether the first row has no digits at all, over a column in which every row has some."""
+    if not others or re.search(r"\d", "".join(first.fields)):
+        return False
+    columns = zip(*(record.fields for record in others), strict=False)
+    return any(all(re.search(r"\d", field) for field in column) for column in columns)

@@ -1,0 +1,180 @@
+"""A text or Parquet file as a table of named roles, whose errors can point at a line."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow
+from pyarrow import parquet
+
+from autorec_lite.data.columns import Choices, is_usual_name, match_header
+from autorec_lite.data.layout import (
+    DOUBLE_COLON,
+    Layout,
+    Record,
+    find_layout,
+    looks_numeric,
+    quoting,
+    records,
+)
+from autorec_lite.data.opening import decode, read_bytes
+
+MAX_ROWS = 150_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """One column per role found. `where(row)` says "Line 7" or "Row 7"."""
+
+    frame: pd.DataFrame
+    where: Callable[[int], str]
+    separator: str | None = None
+
+
+def read_table(path: Path, choices: Choices, encoding: str, likely: tuple[str, ...]) -> Table:
+    """Read the roles in `choices`. The first two are needed; with no header, order decides."""
+    data = read_bytes(path, likely)
+    if data.startswith(b"PAR1"):
+        return _read_parquet(data, choices)
+    text = decode(data, encoding)
+    del data
+    if all("::" in line for line in text[:4000].strip().splitlines()[:-1][-3:] or [text[:4000]]):
+        text = text.replace("::", DOUBLE_COLON)
+    utf8 = text.encode()
+    del text
+    return _read_text(utf8, choices)
+
+
+def _read_parquet(data: bytes, choices: Choices) -> Table:
+    try:
+        file = parquet.ParquetFile(pyarrow.BufferReader(data))
+        _require_rows(file.metadata.num_rows)
+        schema = file.schema_arrow
+        numeric = [
+            pyarrow.types.is_integer(t) or pyarrow.types.is_floating(t) for t in schema.types
+        ]
+        names = {r: schema.names[at] for r, at in _roles(schema.names, numeric, choices).items()}
+        columns = file.read(list(names.values()))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise ValueError(f"The Parquet file is damaged ({error}).") from error
+    frame = pd.DataFrame({role: columns[name].to_pandas() for role, name in names.items()})
+    return Table(frame, lambda row: f"Row {row + 1}")
+
+
+def _read_text(utf8: bytes, choices: Choices) -> Table:
+    _require_rows(max(utf8.count(b"\n"), utf8.count(b"\r")))
+    layout = find_layout(utf8, choices, needed=list(choices)[:2])
+    if not layout.sample:
+        raise ValueError("The file has a header but no rows.")
+    width = len(layout.header) if layout.header else layout.sample[0].filled
+    roles = _text_roles(layout, width, choices)
+
+    def rows() -> Iterator[Record]:
+        return (r for r in records(utf8, layout.separator) if r.first_line > layout.lines_above)
+
+    _require_width(iter(layout.sample), width)
+    try:
+        frame = _parse(utf8, layout, width, [at for r, at in roles.items() if r != "timestamp"])
+    except pd.errors.ParserError as error:
+        _require_width(rows(), width)
+        raise ValueError(
+            f"The rows cannot be told apart; look for a stray quote ({error})"
+        ) from None
+    if frame.iloc[:, width:].notna().any(axis=None) or frame[width - 1].isna().any():
+        _require_width(rows(), width)
+    frame = pd.DataFrame({role: frame[at] for role, at in roles.items()})
+    return Table(
+        frame, lambda row: f"Line {next(islice(rows(), row, None)).first_line}", layout.separator
+    )
+
+
+def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.DataFrame:
+    stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
+    for _ in range(layout.lines_above):
+        stream.readline()
+    # Columns to spare catch a row that is too long, which pandas would otherwise cut or shift.
+    n_columns = max(width, *(len(record.fields) for record in layout.sample)) + 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        frame = pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            names=range(n_columns),
+            dtype=dict.fromkeys(as_text, "category"),
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            **quoting(layout.separator),
+        )
+    return frame.dropna(how="all").reset_index(drop=True)
+
+
+def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:
+    columns = list(zip(*(record.fields for record in layout.sample), strict=False))
+    if layout.header:
+        numeric = [
+            all(map(looks_numeric, filter(None, column))) and any(column) for column in columns
+        ]
+        return _roles(layout.header, numeric, choices)
+    if named := [choice for choice in choices.values() if isinstance(choice, str)]:
+        raise ValueError(f"Found no header with the column {named[0]!r}.")
+    if any(choice is not None and choice is not False for choice in choices.values()):
+        given = {role: False if choice is None else choice for role, choice in choices.items()}
+        return _roles([f"column {at}" for at in range(width)], [], given)
+    roles = [role for role, choice in choices.items() if choice is None]
+    row_numbers = columns[0] == tuple(map(str, range(len(columns[0])))) and len(columns[0]) > 2
+    if "rating" in choices and (width > len(choices) or (row_numbers and width > 3)):
+        raise ValueError(
+            f"There is no header, and these {width} columns could be in several orders. Add a "
+            "header, or give each column's position, from 0, as user, item and rating."
+        )
+    return dict(zip(roles, range(width), strict=False))
+
+
+def _roles(header: Sequence[str], numeric: Sequence[bool], choices: Choices) -> dict[str, int]:
+    roles = match_header(header, choices)
+    for rank, (role, choice) in enumerate(choices.items()):
+        if role not in roles and (rank < 2 or (choice is not None and choice is not False)):
+            wanted = f"for the {role}" if choice is None else repr(choice)
+            raise ValueError(
+                f"Found no column {wanted} among {list(header)}. Name the {role} column."
+            )
+    if len(set(roles.values())) < len(roles):
+        raise ValueError("One column cannot play two roles.")
+    if "rating" in choices and choices["rating"] is None and "rating" not in roles:
+        for at, (name, holds_numbers) in enumerate(zip(header, numeric, strict=False)):
+            if holds_numbers and at not in roles.values() and not _is_bookkeeping(name):
+                raise ValueError(
+                    f"Is the column {name!r} a rating? Name it as the rating column, or pass "
+                    "rating=False (--clicks) to read the rows as clicks."
+                )
+    return roles
+
+
+def _is_bookkeeping(name: str) -> bool:
+    lower = name.lower()
+    return (
+        is_usual_name(name)
+        or not name
+        or lower.endswith("id")
+        or "index" in lower
+        or "unnamed" in lower
+    )
+
+
+def _require_width(rows: Iterator[Record], width: int) -> None:
+    for record in rows:
+        if len(record.fields) < width or record.filled > width:
+            raise ValueError(
+                f"Line {record.first_line} has {len(record.fields)} field(s) where {width} are "
+                "expected. Look for a missing value, a stray quote or an unquoted separator."
+            )
+
+
+def _require_rows(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"The file is over the size limit of {MAX_ROWS:,} rows.")
