@@ -18,8 +18,8 @@ from torch.nn.functional import embedding_bag
 
 # A strip this wide of a weight matrix stays in the processor's cache while its rows are gathered.
 STRIP_WIDTH = 128
-# Below this many cells per gathered row, cutting the strips costs more than it saves.
-STRIP_REUSE = 32
+# Cutting strips pays only for a matrix that outgrows the cache, and whose rows are read often.
+CACHED_FLOATS, STRIP_REUSE = 400_000, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,9 @@ def _cells_of(matrix: csr_array, device: torch.device | str) -> Cells:
 
 def _gather(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
     # A weighted embedding bag is this product, and runs several times faster than `csr @ dense`.
-    in_strips = dense.is_cpu and len(cells) > STRIP_REUSE * len(dense)
+    in_strips = (
+        dense.is_cpu and dense.numel() > CACHED_FLOATS and len(cells) > STRIP_REUSE * len(dense)
+    )
     strips = dense.detach().split(STRIP_WIDTH if in_strips else dense.shape[1], dim=1)
     sums = [
         embedding_bag(

@@ -53,7 +53,8 @@ class Plan:
     learning_rate: float = 1e-3
     batch_size: int | None = None  # None: all rows at once
     one_cycle: bool = False  # raise the learning rate, then anneal it to nothing
-    weight_decay: float = 0.0
+    penalty: float = 0.0  # lambda: adds `l2_penalty` to the loss
+    weight_decay: float = 0.0  # Adam's own, which shrinks the biases too
     patience: int | None = None  # stop after this many epochs with no better validation score
     min_epochs: int = 0  # no earlier epoch counts as the best
     seed: int = 0
@@ -107,13 +108,13 @@ def train(
     """
     loader = batches(matrix, plan.batch_size, plan.seed, next(network.parameters()).device)
     n_batches = len(ShuffledBatches(matrix.shape[0], plan.batch_size or matrix.shape[0], plan.seed))
-    step = _Stepper(network, loss, plan, n_batches * plan.epochs)
+    stepper = _Stepper(network, loss, plan, n_batches * plan.epochs)
     best = _BestEpoch(network, validation, plan)
     history, start = [], perf_counter()
     with progress_bar(plan.label, plan.epochs, plan.progress) as bar:
         for epoch in range(1, plan.epochs + 1):
             network.train()
-            record = _means([step(batch, epoch) for batch in loader])
+            record = stepper.epoch(loader, epoch)
             network.eval()
             _require_finite(record["loss"], epoch)
             record |= best.validate(epoch)
@@ -122,15 +123,17 @@ def train(
             bar.update()
             if best.out_of_patience(epoch):
                 break
-    _require_finite(sum(float(p.detach().square().sum()) for p in network.parameters()), epoch)
+    _require_finite(l2_penalty(network, 1).item(), epoch)  # the last step has no loss after it
     best.restore()
     network.zero_grad()
     return pd.DataFrame(history).assign(kept=lambda rows: rows["epoch"] == (best.epoch or epoch))
 
 
-def squared_norm(weights: Tensor) -> Tensor:
-    """Return the sum of squares, in half the passes over memory that autograd would make."""
-    return _SquaredNorm.apply(weights)
+@torch.no_grad()
+def l2_penalty(network: nn.Module, penalty: float) -> Tensor:
+    """(lambda / 2)(||W||² + ||V||² + ...), over every weight matrix. Biases go free."""
+    squares = [weights.norm(dim=1).square().sum() for weights in _matrices(network)]
+    return penalty / 2 * torch.stack(squares).sum()
 
 
 def progress_bar(label: str, total: int, show: bool) -> tqdm:
@@ -172,36 +175,57 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 class _Stepper:
-    """One optimiser step on one batch."""
+    """Takes the optimiser through one epoch.
+
+    The penalty's gradient is lambda W. Adding that directly, which Adam does inside its fused
+    update, saves the three passes over every weight that autograd would make.
+    """
 
     def __init__(self, network: nn.Module, loss: Loss, plan: Plan, n_steps: int) -> None:
-        self.weights = [weight for weight in network.parameters() if weight.requires_grad]
-        self.loss, self.optimizer = loss, _optimizer(self.weights, plan)
+        self.network, self.loss, self.plan = network, loss, plan
+        self.optimizer = _optimizer(network, plan)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(
             self.optimizer, lambda step: _one_cycle((step + 0.5) / n_steps) if plan.one_cycle else 1
         )
         self.terms: Terms = {}
         self.evaluated_at: list[Tensor] = []
 
-    def __call__(self, batch: Batch, epoch: int) -> dict[str, float]:
+    def epoch(self, loader: nodes.Loader, number: int) -> dict[str, float]:
+        steps = [self._step(batch, number) for batch in loader]
+        means = {name: sum(step[name] for step in steps) / len(steps) for name in steps[0]}
+        if self.plan.penalty and self.plan.optimizer == "adam":
+            means["loss"] += l2_penalty(self.network, self.plan.penalty).item()
+        return means
+
+    def _step(self, batch: Batch, epoch: int) -> dict[str, float]:
         def evaluate() -> Any:
             if not self._already_evaluated():
                 self.optimizer.zero_grad()
                 self.terms = self.loss(batch, epoch)
                 self.terms["loss"].backward()
+                if self.plan.optimizer != "adam":
+                    self._add_penalty()
             return self.terms["loss"].detach()
 
         self.optimizer.step(evaluate)
         self.schedule.step()
         return {name: term.item() for name, term in self.terms.items()}
 
+    @torch.no_grad()
+    def _add_penalty(self) -> None:
+        self.terms["loss"] = self.terms["loss"] + l2_penalty(self.network, self.plan.penalty)
+        for weights in _matrices(self.network):
+            if weights.grad is not None:
+                weights.grad.add_(weights, alpha=self.plan.penalty)
+
     def _already_evaluated(self) -> bool:
         # L-BFGS opens each step by asking again for the point where its last line search ended.
-        if not isinstance(self.optimizer, torch.optim.LBFGS):
+        if self.plan.optimizer != "lbfgs":
             return False
-        if self.evaluated_at and all(map(torch.equal, self.evaluated_at, self.weights)):
+        point = [weights.detach() for weights in self.network.parameters()]
+        if self.evaluated_at and all(map(torch.equal, self.evaluated_at, point)):
             return True
-        self.evaluated_at = [weight.detach().clone() for weight in self.weights]
+        self.evaluated_at = [weights.clone() for weights in point]
         return False
 
 
@@ -231,18 +255,12 @@ class _BestEpoch:
             self.network.load_state_dict(self.weights)
 
 
-class _SquaredNorm(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, weights: Tensor) -> Tensor:
-        ctx.save_for_backward(weights)
-        return torch.linalg.vector_norm(weights, dim=-1).square().sum()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return ctx.saved_tensors[0] * (2 * gradient)
+def _matrices(network: nn.Module) -> list[nn.Parameter]:
+    return [weights for weights in network.parameters() if weights.ndim == 2]
 
 
-def _optimizer(weights: list[nn.Parameter], plan: Plan) -> torch.optim.Optimizer:
+def _optimizer(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
+    weights = [weights for weights in network.parameters() if weights.requires_grad]
     if plan.optimizer == "lbfgs":
         return torch.optim.LBFGS(
             weights,
@@ -253,16 +271,16 @@ def _optimizer(weights: list[nn.Parameter], plan: Plan) -> torch.optim.Optimizer
         )
     if plan.optimizer == "rprop":
         return torch.optim.Rprop(weights, plan.learning_rate)
-    return torch.optim.Adam(weights, plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
+    groups = [
+        {"params": _matrices(network), "weight_decay": plan.weight_decay + plan.penalty},
+        {"params": [bias for bias in weights if bias.ndim < 2], "weight_decay": plan.weight_decay},
+    ]
+    return torch.optim.Adam(groups, plan.learning_rate, fused=True)
 
 
 def _one_cycle(done: float, warm_up: float = 0.3) -> float:
     rise = done / warm_up if done < warm_up else (1 - done) / (1 - warm_up)
     return (1 - math.cos(math.pi * rise)) / 2
-
-
-def _means(steps: list[dict[str, float]]) -> dict[str, float]:
-    return {name: sum(step[name] for step in steps) / len(steps) for name in steps[0]}
 
 
 def _require_finite(value: float, epoch: int) -> None:

@@ -48,18 +48,19 @@ class _MultinomialLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
+        ctx.p, ctx.clicks = logits.softmax(dim=1), clicks
         precision = torch.promote_types(logits.dtype, torch.float32)
-        ctx.log_p, ctx.clicks = logits.log_softmax(dim=1, dtype=precision), clicks
-        clicked = ctx.log_p[clicks.rows, clicks.columns]
-        return -clicked.new_zeros(len(logits)).index_add_(0, clicks.rows, clicked)
+        clicked = ctx.p[clicks.rows, clicks.columns].to(precision)
+        log_p = clicked.clamp_(min=torch.finfo(precision).tiny).log_()
+        return -log_p.new_zeros(len(logits)).index_add_(0, clicks.rows, log_p)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        clicks = ctx.clicks
-        result = ctx.log_p.exp_().mul_((gradient * clicks.row_starts.diff())[:, None])
-        del ctx.log_p  # spent: a second backward pass must fail, not go wrong
-        result[clicks.rows, clicks.columns] -= gradient[clicks.rows]
-        return result, None
+        clicks, p = ctx.clicks, ctx.p
+        del ctx.p  # about to be spent: a second backward pass must fail, not go wrong
+        p.mul_((gradient * clicks.row_starts.diff()).to(p.dtype)[:, None])
+        p[clicks.rows, clicks.columns] -= gradient.to(p.dtype)[clicks.rows]
+        return p, None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from autorec_lite.models.layers import (
     require_mirrored,
     widths_of,
 )
-from autorec_lite.models.rating.autorec_network import AutoRecNetwork, initialise, objective
+from autorec_lite.models.rating.autorec_network import AutoRecNetwork, initialise, squared_error
 from autorec_lite.models.rating.vectors import VectorModel
 from autorec_lite.sparse import Cells, from_pairs, from_scipy
 from autorec_lite.training import Batch, Loss, OptimizerName, Plan, Terms, Validation
@@ -79,15 +79,15 @@ class AutoRec(VectorModel):
             self.codes_ = self._encode(*self._inputs).cpu().numpy()
 
     def _loss(self, vectors: csr_array) -> Loss:
-        penalty = DEFAULT_PENALTY if self.penalty is None else self.penalty
         n_vectors, d = vectors.shape
 
         def loss(batch: Batch, epoch: int) -> Terms:
             # A batch's error stands for the whole data's, so lambda means the same at any size.
             weight = (n_vectors if self.reduction == "sum" else 1 / d) / len(batch.rows)
             offset = self._offset(batch.rows[batch.cells.rows], batch.cells.columns)
-            cells, r = batch.cells, batch.values
-            return {"loss": objective(self.network_, cells, r, penalty, weight, offset)}
+            return {
+                "loss": weight * squared_error(self.network_, batch.cells, batch.values, offset)
+            }
 
         return loss
 
@@ -150,9 +150,10 @@ class AutoRec(VectorModel):
         return network
 
     def _schedule(self) -> Plan:
+        plan = self._plan(penalty=DEFAULT_PENALTY if self.penalty is None else self.penalty)
         if self.optimizer == "adam":
-            return self._plan(one_cycle=self.one_cycle, weight_decay=self.weight_decay)
-        return self._plan(optimizer=self.optimizer, batch_size=None)
+            return replace(plan, one_cycle=self.one_cycle, weight_decay=self.weight_decay)
+        return replace(plan, optimizer=self.optimizer, batch_size=None)
 
     def _default_epochs(self) -> int:
         return DEFAULT_EPOCHS[self.optimizer]

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from autorec_lite.models.layers import ACTIVATIONS, drop, hidden_layers
 from autorec_lite.sparse import Cells, sampled_product, sparse_times_dense
-from autorec_lite.training import squared_norm
 
 
 class Stars(nn.Module):
@@ -58,23 +57,13 @@ class AutoRecNetwork(nn.Module):
         b = self.b.index_select(0, cells.columns)
         return self.f(sampled_product(cells, code, self.W) + b + offset)
 
-    def squared_weights(self) -> Tensor:
-        """||W||² + ||V||², and the same for any layers between. Biases go free."""
-        matrices = [weights for weights in self.parameters() if weights.ndim == 2]
-        return torch.stack([squared_norm(weights) for weights in matrices]).sum()
 
-
-def objective(
-    network: AutoRecNetwork,
-    cells: Cells,
-    r: Tensor,
-    penalty: float,
-    error_weight: float = 1.0,
-    offset: Tensor | float = 0.0,
+def squared_error(
+    network: AutoRecNetwork, cells: Cells, r: Tensor, offset: Tensor | float = 0.0
 ) -> Tensor:
-    """The squared error over the observed ratings, plus (penalty / 2)(||W||² + ||V||²)."""
+    """||r - h(r)||², summed over the observed ratings. The training loop adds the penalty."""
     h = network.decode(cells, network.encode(cells, r), offset)
-    return error_weight * (r - h).square().sum() + penalty / 2 * network.squared_weights()
+    return (r - h).square().sum()
 
 
 def initialise(network: AutoRecNetwork, weight_scale: float | None) -> None:

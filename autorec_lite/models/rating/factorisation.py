@@ -13,7 +13,7 @@ from autorec_lite.models.neural import NeuralModel
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.biases import BIAS_PENALTY
 from autorec_lite.sparse import Cells, from_pairs, sampled_product
-from autorec_lite.training import Batch, Terms, Validation, squared_norm
+from autorec_lite.training import Batch, Terms, Validation
 
 DEFAULT_PENALTY = 1.25
 
@@ -60,7 +60,7 @@ class BiasedMF(NeuralModel, RatingModel):
             model, cells = self.network_, batch.cells
             error = (self.mean_ + model(cells) - batch.values).square().sum()
             factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
-            biases = squared_norm(model.user_biases) + squared_norm(model.item_biases)
+            biases = model.user_biases.square().sum() + model.item_biases.square().sum()
             return {"loss": error + penalty * factors + BIAS_PENALTY * biases}
 
         with self._training():

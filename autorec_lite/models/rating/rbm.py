@@ -12,7 +12,7 @@ from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.rating.vectors import VectorModel
 from autorec_lite.sparse import Cells, from_pairs, from_scipy, sampled_product, sparse_times_dense
-from autorec_lite.training import Batch, Terms, Validation, squared_norm
+from autorec_lite.training import Batch, Terms, Validation
 
 MAX_LEVELS = 10
 DEFAULT_PENALTY = 8.0
@@ -100,13 +100,12 @@ class RBM(VectorModel):
         def loss(batch: Batch, epoch: int) -> Terms:
             levels = batch.values.int()
             contrast = contrastive_divergence(self.network_, batch.cells, levels, self.gibbs_steps)
-            weights = squared_norm(self.network_.W)
-            return {"loss": vectors.shape[0] / len(batch.rows) * contrast + penalty / 2 * weights}
+            return {"loss": vectors.shape[0] / len(batch.rows) * contrast}
 
         with self._training():
             self._inputs = from_scipy(vectors, self._device())
             self._start_from_frequencies()
-            self._train(vectors, loss, self._plan(one_cycle=True), validation)
+            self._train(vectors, loss, self._plan(penalty=penalty, one_cycle=True), validation)
             self.codes_ = self._encode().cpu().numpy()
 
     @torch.no_grad()
