@@ -34,6 +34,13 @@ def on_movielens(claim: bool) -> bool:
     return QUICK or bool(claim)
 
 
+def films(ratings: Ratings, *titles: str) -> list[Any]:
+    """Return the ids of these films. Quick mode has other films, and takes its most rated."""
+    if QUICK:
+        return ratings.find_items("synthetic")["item"].head(len(titles)).tolist()
+    return [ratings.find_items(title)["item"].tolist()[0] for title in titles]
+
+
 def show_source(*definitions: Any) -> None:
     """Display the package's own code."""
     code = "\n\n".join(textwrap.dedent(inspect.getsource(part)) for part in definitions)

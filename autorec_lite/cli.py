@@ -252,3 +252,7 @@ def _emit(table: Any, out: Path | None) -> None:
 
 def _tell(message: str) -> None:
     click.echo(" ".join(message.split()), err=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -104,7 +104,7 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
             stream,
             sep=r"\s+" if layout.separator == " " else layout.separator,
             names=range(n_columns),
-            dtype=dict.fromkeys(as_text, "category"),
+            dtype=dict.fromkeys(as_text, str),
             keep_default_na=False,
             na_values=[""],
             skipinitialspace=True,

@@ -1,9 +1,10 @@
 """What every model shares: tuning and refitting, top-N lists by id, and saving."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
-from typing import Any, Self
+from types import NoneType
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,9 @@ class Model(BaseEstimator, ABC):
         return self._ladder() is not None
 
     def _check_settings(self) -> None:
+        for field in fields(self):
+            if getattr(self, field.name) is None and NoneType not in get_args(field.type):
+                raise ValueError(f"{field.name} must have a value, not None.")
         require_count(0, seed=self.seed)
 
     def _tune_and_fit(self, train: Ratings, validation: Any, refit_on: Ratings | None) -> Self:

@@ -84,6 +84,8 @@ def _encode(value: Any, name: str, arrays: Arrays) -> Any:
             return {"sparse": parts(layout | {"shape": value.shape})}
         case Ratings():
             return {"ratings": parts(vars(value))}
+        case pd.RangeIndex(name=None):
+            return {"range": [value.start, value.stop, value.step]}
         case pd.Index():
             return {"index": {"data": value.tolist(), "name": value.name}}
         case pd.DataFrame():
@@ -109,6 +111,8 @@ def _decode(value: Any, arrays: Arrays) -> Any:
             return arrays[parts]
         case "tuple":
             return tuple(parts)
+        case "range":
+            return pd.RangeIndex(*parts)
         case "index":
             return pd.Index(**parts)
         case "frame":

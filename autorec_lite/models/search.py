@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 Outcome = TypeVar("Outcome")
-MAX_RUNGS = 10
+RUNGS = (1, 2, 3, 5, 8, 13)  # in doublings: longer strides, the further off the start proves to be
 
 
 def best_on_ladder(
@@ -21,7 +21,7 @@ def best_on_ladder(
     least_error, best = attempt(**{name: start})
     for factor in (2.0, 0.5):
         climbed = False
-        for rung in range(1, MAX_RUNGS + 1):
+        for rung in RUNGS:
             error, outcome = attempt(**{name: start * factor**rung})
             if error >= least_error:
                 break

@@ -1,5 +1,47 @@
 """The studies that test the five claims of Han and Ye (2019)."""
 
-from autorec_lite.studies.plan import Study
+from autorec_lite.studies.plan import Arm, Study, ladder
 
-STUDIES: dict[str, Study] = {}
+DROPOUTS = [0.0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95]
+DENOISING = {"weight_decay": ladder(1e-3, 3), "input_dropout": DROPOUTS}
+
+# Every model gets the same search, over its regularisation and its capacity or noise.
+TUNING: dict[str, dict] = {
+    "popularity": {},
+    "item-knn": {"neighbours": [round(n) for n in ladder(64, rungs=6)], "shrinkage": ladder(10, 3)},
+    "wmf": {
+        "penalty": ladder(30, 1.5),
+        "confidence": ladder(3, 1.5),
+        "rank": [8, 16, 32, 64, 128, 256, 512],
+    },
+    "slim": {"l1": ladder(2), "l2": ladder(250)},
+    "ease": {"penalty": ladder(500, 1.5)},
+    "dae": DENOISING,
+    "sdae": DENOISING,
+    "cdae": DENOISING,
+    "mult-vae": {"beta": ladder(0.2), "input_dropout": DROPOUTS},
+    "cvae-paper": {"beta": ladder(0.2), "input_dropout": DROPOUTS},
+}
+
+
+def _tuned(model: str, share: float = 1.0) -> Arm:
+    return Arm(model, model, tune=TUNING[model], protocol="users", share=share)
+
+
+def _clustering_vae(**setting: float) -> Arm:
+    (value,) = setting.values()
+    return Arm(f"{value:g}", "cvae-paper", setting, protocol="users")
+
+
+STUDIES = {
+    "beta": Study([_clustering_vae(beta=tenths / 10) for tenths in range(11)]),
+    "clusters": Study([_clustering_vae(n_clusters=n) for n in (0, 1, 2, *range(5, 51, 5))]),
+    "ranking-baselines": Study([_tuned(model) for model in TUNING], datasets=("100k", "1m")),
+    "sparsity": Study(
+        [
+            _tuned(model, share)
+            for share in (1.0, 0.5, 0.25)
+            for model in ("dae", "sdae", "cvae-paper")
+        ]
+    ),
+}

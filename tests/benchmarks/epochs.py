@@ -12,7 +12,7 @@ from autorec_lite.data.splits import HeldOutUsers
 from autorec_lite.metrics import ndcg_at
 from autorec_lite.training import has_bfloat16
 
-AUTOREC_EPOCHS, VAE_EPOCHS = 6, 20
+AUTOREC_EPOCHS, VAE_EPOCHS = 8, 30
 
 
 def dense_epochs(parameters, rows, loss, batch_size, epochs, learning_rate):
@@ -93,7 +93,7 @@ def as_dense(clicks):
 def cluster_vae(split):
     clicks = as_dense(split.train)
     network = DenseClusterVAE(clicks)
-    dense = dense_epochs(network.parameters(), clicks, network.loss, 500, VAE_EPOCHS, 2e-3)
+    dense = dense_epochs(network.parameters(), clicks, network.loss, 500, VAE_EPOCHS, 3e-3)
     model = al.make_model("cvae-paper", epochs=VAE_EPOCHS, device="cpu", progress=False)
     report("Clustering VAE, batches of 500", our_epochs(model, split.train), dense)
     scores = al.evaluate(model, split.validation)

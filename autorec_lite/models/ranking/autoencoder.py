@@ -13,6 +13,7 @@ from autorec_lite.models.layers import drop, widths_of
 from autorec_lite.models.neural import NeuralModel
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.sparse import Cells, from_scipy, sparse_times_dense
+from autorec_lite.training import Plan
 
 
 class ClickLayer(nn.Module):
@@ -65,13 +66,17 @@ class _MultinomialLoss(torch.autograd.Function):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ClickAutoencoder(NeuralModel, RankingModel):
-    """A network that turns a user's clicks into a logit for every item."""
+    """A network that turns a user's clicks into a logit for every item.
+
+    Args:
+        batch_size: None is a tenth of the users, from 50 to 500, so that an epoch of a small file
+            still makes several steps.
+    """
 
     hidden: Any = 600
     input_dropout: float = 0.5
-    learning_rate: float = 2e-3
-    batch_size: int | None = 500
-    patience: int | None = 15
+    learning_rate: float = 3e-3
+    patience: int | None = 10
 
     @torch.no_grad()
     def _score(self, history: csr_array) -> Floats:
@@ -86,11 +91,17 @@ class ClickAutoencoder(NeuralModel, RankingModel):
     def _cells(self, history: csr_array) -> Cells:
         return from_scipy(history, self._device())[0]
 
+    def _batch_size(self) -> int:
+        return self.batch_size or min(max(self.train_.n_users // 10, 50), 500)
+
+    def _plan(self, **choices: Any) -> Plan:
+        return super()._plan(batch_size=self._batch_size(), **choices)
+
     def _default_epochs(self) -> int:
         return 200
 
     def _require_room(self, extra_floats: int = 0) -> None:
-        rows = min(self.batch_size or self.train_.n_users, self.train_.n_users)
+        rows = min(self._batch_size(), self.train_.n_users)
         per_item = 12 * max(widths_of(self.hidden)) + 4 * rows  # weights with Adam's state; logits
         require_memory(per_item * self.train_.n_items + extra_floats, type(self).__name__)
 

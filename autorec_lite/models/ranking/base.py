@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from autorec_lite.data.ids import UNKNOWN, Indices, require_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, require_ids
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.data.splits import HeldOutUsers, require_clicks, split_users
 from autorec_lite.metrics import ndcg_at
@@ -72,21 +72,19 @@ class RankingModel(Model):
     def hits(self, held_out: HeldOutUsers, n: int) -> Hits:
         """Rank n items for each user's history, and then look up which of them are targets."""
         self._require_fitted()
-        targets = self._in_catalogue(held_out.targets)
+        users, targets = held_out.targets.user_ids, self._in_catalogue(held_out.targets)
         n_targets = np.diff(targets.indptr)
         if not (scored := n_targets > 0).any():
             raise ValueError("No held-out user has a target among the training items.")
-        items, _ = self._rank(self._in_catalogue(held_out.history)[scored], n)
+        items, _ = self._rank(self._in_catalogue(held_out.history, users)[scored], n)
         rows = np.repeat(np.flatnonzero(scored), items.shape[1])
         at_rank = (targets[rows, items.ravel()].reshape(items.shape) > 0) & (items != UNKNOWN)
-        return Hits(held_out.targets.user_ids[scored], at_rank, n_targets[scored], items)
+        return Hits(users[scored], at_rank, n_targets[scored], items)
 
     def _prepare(self, clicks: Ratings) -> Ratings:
         super()._prepare(replace(clicks, disliked=None))
         if clicks.disliked is not None:
-            users, items = clicks.locate(clicks.disliked)
-            known = (users != UNKNOWN) & (items != UNKNOWN)
-            self.disliked_ = self._clicks(users[known], items[known], clicks.n_users)
+            self.disliked_ = self._in_catalogue(clicks.disliked, clicks.user_ids)
         return self.train_
 
     def _seen(self, users: Indices) -> csr_array:
@@ -106,11 +104,13 @@ class RankingModel(Model):
 
         return Validation("validation_ndcg@100", score, higher_is_better=True)
 
-    def _in_catalogue(self, clicks: Ratings) -> csr_array:
-        """Return `clicks` as a matrix over our items, leaving out any others."""
-        items = self.train_.locate(clicks)[1]
-        known = items != UNKNOWN
-        return self._clicks(clicks.user_indices[known], items[known], clicks.n_users)
+    def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
+        """Return `clicks` as a matrix of these users, or all of its own, by our items."""
+        user_ids = clicks.user_ids if user_ids is None else user_ids
+        users = find_ids(user_ids, clicks.user_ids)[clicks.user_indices]
+        items = find_ids(self.train_.item_ids, clicks.item_ids)[clicks.item_indices]
+        known = (users != UNKNOWN) & (items != UNKNOWN)
+        return self._clicks(users[known], items[known], len(user_ids))
 
     def _clicks(self, users: Indices, items: Indices, n_users: int) -> csr_array:
         places = (users.astype(np.int32), items.astype(np.int32))

@@ -108,6 +108,7 @@ class SLIM(_ItemItem):
             l1_ratio=self.l1 / (self.l1 + self.l2),
             positive=True,
             check_input=False,
+            random_state=self.seed,  # or it draws, needlessly, from NumPy's global generator
         )
         return weights[:, 0]
 

@@ -23,6 +23,9 @@ from autorec_lite.models.ranking.autoencoder import (
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
+# On small data the ranking is good long before the clusters form, so no earlier epoch is kept.
+SETTLING_EPOCHS = 25
+
 
 class Clusters(nn.Module):
     """The prior p(z | y) = N(m_y, I) with p(y) = 1/C, and the classifier q(y | z)."""
@@ -84,7 +87,7 @@ class ClusterVAE(ClickAutoencoder):
     Args:
         n_clusters: 0 gives Mult-VAE.
         beta: the weight of both KL terms.
-        warm_up_epochs: beta rises in equal steps and reaches its value in this epoch.
+        warm_up_epochs: beta rises in equal steps and reaches its value in this epoch, or the last.
     """
 
     n_clusters: int = 20
@@ -107,15 +110,16 @@ class ClusterVAE(ClickAutoencoder):
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
         def loss(batch: Batch, epoch: int) -> Terms:
-            beta = self.beta * min(epoch / max(self.warm_up_epochs, 1), 1)
+            beta = self.beta * min(epoch / max(min(self.warm_up_epochs, plan.epochs), 1), 1)
             epsilon = torch.randn(len(batch.rows), self.latent, device=self._device())
             terms = vae_loss(self.network_, batch.cells, epsilon, beta)
             return terms | {"beta": torch.tensor(beta, dtype=torch.float64)}
 
         self._require_room()
+        plan = self._plan(min_epochs=max(self.warm_up_epochs, SETTLING_EPOCHS))
         with self._training():
             self._start_from_popularity(self.network_.decoder[-1])
-            self._train(clicks.matrix, loss, self._plan(min_epochs=self.warm_up_epochs), validation)
+            self._train(clicks.matrix, loss, plan, validation)
         self.cluster_sizes_ = np.zeros(0, dtype=int)
         if self.n_clusters:
             clusters = self.cluster_probabilities(clicks).to_numpy().argmax(axis=1)

@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+import torch
+from hypothesis import settings
+
+import autorec_lite as al
+from autorec_lite.data import movielens
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_thread():
+    """Tiny matrices gain nothing from threads, and crawl if another process holds a core."""
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def ratings():
+    return al.synthetic_ratings(n_users=200, n_items=80, n_ratings=5000)
+
+
+@pytest.fixture(scope="session")
+def split(ratings):
+    return al.split_ratings(ratings, seed=0)
+
+
+@pytest.fixture(scope="session")
+def user_split():
+    return al.split_users(al.synthetic_ratings().to_clicks(), seed=0, test=0.2)
+
+
+@pytest.fixture(scope="session")
+def from_rows():
+    def build(rows):
+        frame = pd.DataFrame(rows).set_axis(["user", "item", "rating"][: len(rows[0])], axis=1)
+        return al.Ratings.from_frame(frame if "rating" in frame else frame.assign(rating=1))
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Load a real MovieLens set, or skip. Never downloads."""
+
+    def load(name):
+        if movielens.find_movielens(name) is None:
+            pytest.skip(f"MovieLens {name} is not on disk; set AUTOREC_DATA")
+        return al.load_movielens(name)
+
+    return load
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    monkeypatch.setattr(movielens.pooch, "os_cache", lambda name: cache)
+    return cache

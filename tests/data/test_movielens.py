@@ -1,0 +1,113 @@
+"""The files here are made up. Only their layout is MovieLens's."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+import autorec_lite as al
+from autorec_lite.data import movielens
+
+TITLE = 'Café: "Noir", Le (1990)'
+DAT = {"ratings.dat": "1::7::4::9\n2::7::3::9\n", "movies.dat": f"7::{TITLE}::Drama|War\n"}
+CSV = {
+    "ratings.csv": "\ufeffuserId,movieId,rating,timestamp\r\n1,7,4,9\r\n2,7,3,9\r\n",
+    "movies.csv": '\ufeffmovieId,title,genres\r\n7,"Café: ""Noir"", Le (1990)",Drama|War\r\n',
+}
+TABS = {
+    "u.data": "1\t7\t4\t9\n2\t7\t3\t9\n",
+    "u.item": f"7|{TITLE}|||x|0|1|1\n",
+    "u.genre": "unknown|0\nDrama|1\nWar|2\n\n",
+}
+FILES = {"100k": TABS, "1m": DAT, "10m": DAT, "20m": CSV, "latest-small": CSV}
+
+
+def archive_of(name):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for file, text in FILES[name].items():
+            data = text.encode("latin-1" if name in ("100k", "1m") else "utf-8")
+            archive.writestr(f"{movielens.RELEASES[name].folder}/{file}", data)
+    return buffer.getvalue()
+
+
+ARCHIVE = archive_of("1m")
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch, empty_cache):
+    """A stand-in for GroupLens on loopback, beside an empty $AUTOREC_DATA and an empty cache."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            mock.requests += 1
+            status, body, length = mock.reply
+            self.send_response(status)
+            self.send_header("Content-Length", str(length or len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    mock = HTTPServer(("127.0.0.1", 0), Handler)
+    mock.requests, mock.reply = 0, (200, ARCHIVE, None)
+    threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
+    release = replace(movielens.RELEASES["1m"], sha256=hashlib.sha256(ARCHIVE).hexdigest())
+    monkeypatch.setitem(movielens.RELEASES, "1m", release)
+    monkeypatch.setattr(movielens, "BASE_URL", f"http://127.0.0.1:{mock.server_port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "own").mkdir()
+    monkeypatch.setenv("AUTOREC_DATA", str(tmp_path / "own"))
+    yield mock
+    mock.shutdown()
+    mock.server_close()
+
+
+@pytest.mark.parametrize("unpacked", [False, True])
+@pytest.mark.parametrize("name", FILES)
+def test_every_set_loads_with_its_titles_intact(tmp_path, server, name, unpacked):
+    if unpacked:
+        zipfile.ZipFile(io.BytesIO(archive_of(name))).extractall(tmp_path / "own")
+    else:
+        (tmp_path / "own" / f"ml-{name}.zip").write_bytes(archive_of(name))
+    before = sorted(tmp_path.rglob("*"))
+    ratings = al.load_movielens(name)
+    assert ratings.to_frame().to_numpy().tolist() == [[1, 7, 4], [2, 7, 3]]
+    assert ratings.catalogue.loc[7].tolist() == [TITLE, "Drama|War"]
+    assert (server.requests, sorted(tmp_path.rglob("*"))) == (0, before)
+
+
+def test_a_download_goes_to_the_cache_and_happens_once(tmp_path, server):
+    assert len(al.load_movielens("1m")) == len(al.load_movielens("1m")) == 2
+    assert server.requests == 1
+    assert not list((tmp_path / "own").iterdir())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (503, b"busy", None),
+        (200, ARCHIVE[:100], None),
+        (200, ARCHIVE[:100], len(ARCHIVE)),
+        (200, b"<html>Sign in</html>", None),
+    ],
+    ids=["error", "half a zip", "cut off", "html"],
+)
+def test_a_failed_download_caches_nothing_and_says_what_to_do(server, empty_cache, reply):
+    server.reply = reply
+    with pytest.raises(OSError, match=r"ml-1m\.zip by hand.*AUTOREC_DATA"):
+        al.load_movielens("1m")
+    assert not list(empty_cache.glob("*"))
+
+
+def test_a_broken_copy_is_named(tmp_path):
+    (tmp_path / "own" / "ml-1m.zip").write_bytes(ARCHIVE[:100])
+    with pytest.raises(ValueError, match=r"ml-1m\.zip is not a whole copy"):
+        al.load_movielens("1m")
+
+
+def test_an_unknown_name_lists_the_sets():
+    with pytest.raises(ValueError, match="100k, 1m, 10m, 20m, latest-small"):
+        al.load_movielens("2m")

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import ElasticNet, Ridge
+from sklearn.metrics.pairwise import cosine_similarity
+from threadpoolctl import threadpool_limits
+
+import autorec_lite as al
+
+
+@pytest.fixture
+def clicks(user_split):
+    """The training clicks, their matrix, and the most clicked item."""
+    train = user_split.train
+    return train, train.matrix.toarray(), train.item_counts.argmax()
+
+
+def regression(solver, X, item):
+    return np.insert(solver.fit(np.delete(X, item, axis=1), X[:, item]).coef_, item, 0)
+
+
+def test_ease_is_a_ridge_regression_on_the_other_items(clicks):
+    train, X, item = clicks
+    expected = regression(Ridge(alpha=30, fit_intercept=False), X, item)
+    np.testing.assert_allclose(
+        al.EASE(penalty=30).fit(train).weights_[:, item], expected, atol=1e-5
+    )
+
+
+def test_slim_is_an_elastic_net_on_the_other_items(clicks):
+    train, X, item = clicks
+    solver = ElasticNet(22 / len(X), l1_ratio=2 / 22, positive=True, fit_intercept=False, tol=1e-8)
+    ours = al.SLIM(l1=2, l2=20, progress=False).fit(train).weights_.toarray()[:, item]
+    np.testing.assert_allclose(ours, regression(solver, X, item), atol=1e-3)
+
+
+def test_item_knn_keeps_the_largest_cosines(clicks):
+    train, X, item = clicks
+    cosines = cosine_similarity(X.T)[item] * (np.arange(X.shape[1]) != item)
+    ours = al.ItemKNN(neighbours=5, shrinkage=0).fit(train).weights_.toarray()[:, item]
+    np.testing.assert_allclose(ours, cosines * (cosines >= np.sort(cosines)[-5]), atol=1e-6)
+
+
+def test_wmf_folds_users_in_as_implicit_does(clicks):
+    train, X, _ = clicks
+    model = al.WMF(rank=8, penalty=5, confidence=4).fit(train)
+    with threadpool_limits(1, "blas"):
+        solver = AlternatingLeastSquares(8, 5, alpha=4)
+    solver.item_factors = model.item_factors_
+    expected = solver.recalculate_user(0, csr_matrix(X[:1])) @ model.item_factors_.T
+    np.testing.assert_allclose(model._score(train.matrix[:1])[0], expected, atol=1e-4)

@@ -1,0 +1,101 @@
+"""What every rating model promises."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import autorec_lite as al
+from autorec_lite.models.search import best_on_ladder
+
+NAMES = [name for name in al.PRESETS if isinstance(al.make_model(name), al.RatingModel)]
+BRIEF = {"hidden": 24, "epochs": 40}
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def model(request, split):
+    model = al.make_model(request.param, progress=False)
+    model.set_params(**{key: BRIEF[key] for key in BRIEF.keys() & model.get_params()})
+    return model.fit(split.train)
+
+
+def predict(model, ratings):
+    frame = ratings.to_frame()
+    return model.predict(frame["user"], frame["item"])
+
+
+def test_predictions_are_in_range_and_independent_of_each_other(model, split):
+    frame, together = split.test.to_frame(), predict(model, split.test)
+    assert ((together >= 1) & (together <= 5)).all()
+    rows = [40, 3, 40]
+    some = model.predict(frame["user"][rows], frame["item"][rows].astype(str))
+    np.testing.assert_allclose(some, together[rows], atol=1e-5)
+    assert model.predict([], []).shape == (0,)
+    with pytest.raises(ValueError, match="pair up"):
+        model.predict([1, 2], [3])
+
+
+def test_test_ratings_cannot_change_a_prediction(model, ratings, split):
+    in_test = ratings.to_frame().merge(split.test.to_frame(), how="left", indicator=True)["_merge"]
+    altered = al.split_ratings(ratings.with_values(np.where(in_test == "both", 9, ratings.values)))
+    refitted = clone(model).fit(altered.train)
+    al.evaluate(refitted, altered.test)
+    assert (altered.test.values == 9).all()
+    np.testing.assert_array_equal(predict(refitted, split.test), predict(model, split.test))
+
+
+def test_random_ratings_cannot_be_predicted(model, ratings):
+    noise = np.random.default_rng(0).integers(1, 6, len(ratings)).astype(float)
+    split = al.split_ratings(ratings.with_values(noise), test=0.3)
+    mean = al.evaluate(al.MeanBaseline().fit(split.train), split.test)["rmse"]
+    assert al.evaluate(clone(model).fit(split.train), split.test)["rmse"] > mean - 0.005
+
+
+def test_zero_and_negative_ratings_are_learned_like_any_other(model, split):
+    shifted = split.train.with_values(5 * split.train.values - 15)
+    expected = 5 * predict(model, split.test) - 15
+    np.testing.assert_allclose(predict(clone(model).fit(shifted), split.test), expected, atol=1e-4)
+
+
+def test_cold_cases(model, split):
+    item = split.train.item_ids[0]
+    without = split.train.select(split.train.item_indices != 0)
+    paper = clone(model).set_params(cold="midpoint").fit(without)
+    assert paper.predict([1, -1, -1], [item, split.train.item_ids[1], -1]).tolist() == [3, 3, 3]
+    default = clone(model).set_params(cold="biases").fit(without)
+    assert default.predict([-1], [-1])[0] == pytest.approx(without.values.mean())
+
+
+def test_one_rating_is_enough(model, from_rows):
+    assert clone(model).fit(from_rows([("a", "b", 0)])).predict(["a"], ["b"]).tolist() == [0]
+
+
+def test_a_newcomer_is_pointed_to_the_ranking_models(model):
+    for request in ({"history": [1]}, {"user": -1}):
+        with pytest.raises(ValueError, match="ranking model"):
+            model.recommend(**request)
+
+
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"mean", "blog-formula", "blog-dropout"}))
+def test_every_learner_beats_the_mean(name, split):
+    small = {"penalty": 20} if name in ("autorec-paper", "u-autorec") else {}
+    model = al.make_model(name, progress=False, **small)
+    model.set_params(**{"hidden": 50} if "hidden" in model.get_params() else {})
+    table = al.compare(
+        {"mean": al.MeanBaseline().fit(split.train), name: model.fit(split.train)}, split.test
+    )
+    assert table.loc[name, "95% high"] < 0
+
+
+def test_what_validation_chose_is_refitted_on_everything(split):
+    model = al.AutoRec(hidden=16, progress=False).fit(split.train, split.validation)
+    scores = model.trials_.query("kept").set_index("penalty")["validation_rmse"]
+    assert model.chosen_ == {"penalty": scores.idxmin()}
+    assert len(scores) >= 3
+    by_hand = al.AutoRec(hidden=16, progress=False, **model.chosen_)
+    by_hand.fit(split.train.merge(split.validation))
+    np.testing.assert_array_equal(predict(model, split.test), predict(by_hand, split.test))
+
+
+@pytest.mark.parametrize("best", [1, 8, 64])
+def test_the_ladder_climbs_either_way(best):
+    assert best_on_ladder(lambda x: (abs(np.log(x / best)), x), ("x", 8)) == best

@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+import warnings
+
+import pandas as pd
+import pytest
+
+import autorec_lite as al
+from autorec_lite import cli
+from autorec_lite.data.export import as_text, write_table
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, ratings):
+    """Run a command in a folder with ratings.csv and titles.csv. Return status, output, errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+    frame = ratings.to_frame()
+    frame.assign(user=frame["user"].map("{:03}".format)).to_csv("ratings.csv", index=False)
+    ratings.catalogue.to_csv("titles.csv")
+
+    def command(line):
+        monkeypatch.setattr(sys, "argv", ["autorec-lite", *line.split()])
+        status = 0
+        try:
+            cli.main()
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return command
+
+
+def test_a_saved_model_serves_a_new_process_without_the_ratings_file(run, ratings, tmp_path):
+    assert (
+        run("train ratings.csv --titles titles.csv --model ease --set penalty=50 --out m")[0] == 0
+    )
+    (tmp_path / "ratings.csv").unlink()
+    model = al.EASE(penalty=50).fit(ratings.to_clicks(min_per_user=1))
+    history = model.train_.item_ids[:2]
+    arguments = ["recommend", "m", "--history", "{},{}".format(*history), "-n", "3"]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "autorec_lite.cli", *arguments], text=True
+    )
+    assert printed.strip() == as_text(model.recommend(history, n=3)).strip()
+
+
+def test_predict_recommend_and_find(run, ratings):
+    run("train ratings.csv --titles titles.csv --model biases --out m")
+    item = ratings.item_ids[0]
+    run(f"predict m --user 007 --item {item},nothing --out p.parquet")
+    table, expected = pd.read_parquet("p.parquet"), al.BiasBaseline().fit(ratings).predict(7, item)
+    assert table["rating"][0] == pytest.approx(expected[0])
+    assert table["cold"].tolist() == [False, True]
+    assert len(run("recommend m --user 007 -n 4")[1].splitlines()) == 5
+    run("recommend m --all-users -n 2 --out all.csv")
+    lists = pd.read_csv("all.csv", dtype={"user": str})
+    assert (len(lists), lists["user"][0]) == (2 * ratings.n_users, "001")
+    assert "Synthetic Comedy" in run("find m comedy")[1]
+
+
+def test_evaluate_gives_pythons_figures(run, ratings):
+    scores = json.loads(run("evaluate ratings.csv --model mean --model biases --json")[1])
+    split = al.split_ratings(ratings, validation=0)
+    expected = al.evaluate(al.BiasBaseline().fit(split.train), split.test)
+    assert scores["biases"]["rmse"] == pytest.approx(expected["rmse"])
+    assert "ndcg@100 vs popularity" in run("evaluate ratings.csv --model popularity,ease")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train missing.csv --out m", "does not exist"),
+        ("train titles.csv --out m", "no column for the user"),
+        ("train ratings.csv --model best --out m", "must be one of"),
+        ("train ratings.csv --set colour=3 --out m", "colour"),
+        ("train ratings.csv --out ratings.csv", "overwrite"),
+        ("train ratings.csv --out nowhere/m", "does not exist"),
+        ("train ratings.csv", "--out"),
+        ("recommend ratings.csv --user 1", "not a saved model"),
+        ("recommend ratings.csv", "Give one of"),
+        ("evaluate ratings.csv --model mean,ease", "different metrics"),
+        ("reproduce everything", "study must be one of"),
+    ],
+)
+def test_bad_input_gives_one_line_and_status_2(run, line, cause):
+    status, output, errors = run(line)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert cause in errors
+
+
+def test_ctrl_c_leaves_no_file(run, tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("autorec_lite.models.saving.save_file", interrupt)
+    assert run("train ratings.csv --model mean --out m")[0] == 130
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ratings.csv", "titles.csv"]
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, autorec_lite.cli; print({'numpy', 'pandas', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_text_stays_text(tmp_path):
+    table = pd.DataFrame({"item": ["=1+1", "007"], "score": -1.5, "title": ["@é\x1b[2J", None]})
+    write_table(table, tmp_path / "out.csv")
+    lines = (tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()
+    assert lines[1:] == ['"\'=1+1",-1.5,"\'@é\x1b[2J"', '"007",-1.5,""']
+    assert "\x1b" not in as_text(table)
