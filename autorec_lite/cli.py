@@ -27,7 +27,9 @@ def _column(context: click.Context, option: click.Parameter, text: str | None) -
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     from autorec_lite.data.files import require_writable
 
-    return path and require_writable(path)
+    if path:
+        require_writable(path)  # now, and not after an hour of training
+    return path
 
 
 def _options(*options: Callable) -> Callable:

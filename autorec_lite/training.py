@@ -146,7 +146,7 @@ def choose_device(name: str) -> torch.device:
     """Resolve "auto" to CUDA where there is one, and otherwise to the CPU."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name.partition(":")[0] not in ("cpu", "cuda"):
+    if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise ValueError(f"device must be auto, cpu or cuda, not {name!r}.")
     if name != "cpu" and not torch.cuda.is_available():
         raise ValueError(f"device={name!r}, but PyTorch sees no CUDA device. Use device='auto'.")

@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
+from typing import Any
 
 from autorec_lite.data.columns import Choices, is_usual_name, match_header
 
-DOUBLE_COLON = "\x1f"  # the parsers take one character, so this stands in for "::"
-SEPARATORS = (DOUBLE_COLON, "\t", ";", ",", "|", " ")
+SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+STAND_IN = "\x1f"  # for "::", since the parsers take a separator of one character
 SAMPLE_ROWS = 100
 
 
@@ -53,9 +54,10 @@ def find_layout(utf8: bytes, choices: Choices, needed: Sequence[str]) -> Layout:
 
 def records(utf8: bytes, separator: str) -> Iterator[Record]:
     """Yield the rows one by one. Slow, so it serves only the first rows and error messages."""
-    lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
-    stripped = (line.strip() for line in lines) if separator == " " else lines
-    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, **quoting(separator))
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
+    if separator in ("::", " "):
+        lines = (line.strip().replace(separator, dialect(separator)["delimiter"]) for line in lines)
+    reader = csv.reader(lines, **dialect(separator))
     first_line = 1
     try:
         for row in reader:
@@ -66,9 +68,11 @@ def records(utf8: bytes, separator: str) -> Iterator[Record]:
         yield Record(first_line, reader.line_num, ["an unclosed quote"])
 
 
-def quoting(separator: str) -> dict:
-    """Files separated by "::" use quotes as ordinary characters."""
-    return {"quoting": csv.QUOTE_NONE if separator == DOUBLE_COLON else csv.QUOTE_MINIMAL}
+def dialect(separator: str) -> dict[str, Any]:
+    """Options that both parsers take. Files separated by "::" have no quoting."""
+    if separator == "::":
+        return {"delimiter": STAND_IN, "quoting": csv.QUOTE_NONE, "skipinitialspace": True}
+    return {"delimiter": separator, "skipinitialspace": True}
 
 
 def looks_numeric(text: str) -> bool:
@@ -92,10 +96,15 @@ def _require_no_data(above: list[Record], header: Record) -> None:
 
 
 def _without_header(samples: dict[str, list[Record]]) -> Layout:
-    def splits_most_rows(separator: str) -> bool:
-        return 2 * sum(record.filled > 1 for record in samples[separator]) > len(samples[separator])
+    def splits(mark: str, columns: int) -> bool:
+        rows = [record.fields for record in samples[mark] if record.filled >= columns]
+        if (mark, columns) == (" ", 3):  # or a title of three words would pass for a rating
+            rows = [
+                fields for fields in rows if looks_numeric(fields[1]) and looks_numeric(fields[2])
+            ]
+        return 2 * len(rows) > len(samples[mark])
 
-    separator = next(filter(splits_most_rows, SEPARATORS), None)
+    separator = next((mark for n in (3, 2) for mark in SEPARATORS if splits(mark, n)), None)
     if separator is None:
         raise ValueError(
             "Found no columns. Separate them by commas, semicolons, tabs, spaces or ::."

@@ -1,5 +1,6 @@
 """Read a ratings file as people really save it."""
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -92,7 +93,7 @@ def _read_titles(path: Path, encoding: str, items: pd.Series) -> pd.DataFrame:
     choices = dict.fromkeys(["titled item", "title", "genres"])
     table = read_table(path, choices, encoding, likely=("movies", "items", "titles", "u.item"))
     texts = table.frame.drop(columns="titled item").astype("string")
-    catalogue = texts.apply(lambda column: column.str.strip().str.normalize("NFC"))
+    catalogue = texts.apply(lambda column: column.map(_tidy, na_action="ignore"))
     catalogue = catalogue.assign(item=np.asarray(parse_ids(table, "titled item"))).drop_duplicates()
     if (again := catalogue.duplicated("item")).any():
         raise ValueError(f"{table.where(int(again.idxmax()))} gives an item a second title.")
@@ -100,6 +101,10 @@ def _read_titles(path: Path, encoding: str, items: pd.Series) -> pd.DataFrame:
     if (find_ids(catalogue.index, np.asarray(items.unique())) == UNKNOWN).all():
         raise ValueError("None of its ids is an item of the ratings file.")
     return catalogue
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 @contextmanager

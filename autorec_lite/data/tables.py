@@ -13,12 +13,12 @@ from pyarrow import parquet
 
 from autorec_lite.data.columns import Choices, is_usual_name, match_header
 from autorec_lite.data.layout import (
-    DOUBLE_COLON,
+    STAND_IN,
     Layout,
     Record,
+    dialect,
     find_layout,
     looks_numeric,
-    quoting,
     records,
 )
 from autorec_lite.data.opening import decode, read_bytes
@@ -42,8 +42,6 @@ def read_table(path: Path, choices: Choices, encoding: str, likely: tuple[str, .
         return _read_parquet(data, choices)
     text = decode(data, encoding)
     del data
-    if all("::" in line for line in text[:4000].strip().splitlines()[:-1][-3:] or [text[:4000]]):
-        text = text.replace("::", DOUBLE_COLON)
     utf8 = text.encode()
     del text
     return _read_text(utf8, choices)
@@ -93,6 +91,11 @@ def _read_text(utf8: bytes, choices: Choices) -> Table:
 
 
 def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.DataFrame:
+    options = dialect(layout.separator)
+    if layout.separator == "::":
+        utf8 = utf8.replace(b"::", STAND_IN.encode())
+    elif layout.separator == " ":
+        options["delimiter"] = r"\s+"
     stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
     for _ in range(layout.lines_above):
         stream.readline()
@@ -102,13 +105,11 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         frame = pd.read_csv(
             stream,
-            sep=r"\s+" if layout.separator == " " else layout.separator,
             names=range(n_columns),
             dtype=dict.fromkeys(as_text, str),
             keep_default_na=False,
             na_values=[""],
-            skipinitialspace=True,
-            **quoting(layout.separator),
+            **options,
         )
     return frame.dropna(how="all").reset_index(drop=True)
 

@@ -55,6 +55,13 @@ def ladder(middle: float, factor: float = 2.0, rungs: int = 8) -> list[float]:
     return [float(f"{middle * factor**rung:.3g}") for rung in range(-rungs, rungs + 1)]
 
 
+def every_setting(model: str, settings: Row) -> str:
+    """Return JSON with the defaults spelled out, so that a row outlives a change of default."""
+    spelled_out = make_model(model, **settings).get_params()
+    del spelled_out["progress"]
+    return json.dumps(spelled_out)
+
+
 def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> list[Fit]:
     """Return every fit of this arm that can be named yet. Once all are done, that is all of them.
 
@@ -85,9 +92,8 @@ def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> li
 
 
 def _fit(arm: Arm, dataset: str, split: int, stage: Any, chosen: Row) -> Fit:
-    settings = make_model(arm.model, **{**arm.settings, **chosen, "seed": split}).get_params()
-    del settings["progress"]
-    return Fit(dataset, arm.protocol, arm.model, json.dumps(settings), split, stage, arm.share)
+    settings = every_setting(arm.model, {**arm.settings, **chosen, "seed": split})
+    return Fit(dataset, arm.protocol, arm.model, settings, split, stage, arm.share)
 
 
 def _neighbours(place: tuple[int, ...], arm: Arm) -> list[tuple[int, ...]]:
@@ -108,5 +114,7 @@ def _validation_error(row: Row) -> float:
 def _chosen_epochs(arm: Arm, row: Row) -> Row:
     """A rating model's final fit has no validation ratings to stop on; a ranking model's has."""
     return (
-        {"epochs": row["kept_epoch"]} if arm.protocol == "ratings" and "kept_epoch" in row else {}
+        {"epochs": int(row["kept_epoch"])}
+        if arm.protocol == "ratings" and "kept_epoch" in row
+        else {}
     )

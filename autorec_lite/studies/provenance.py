@@ -39,5 +39,10 @@ def _code_hash() -> str:
 def _commit() -> str:
     if not (PACKAGE.parent / ".git").exists():
         return f"release {version('autorec-lite')}"
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=10"]
-    return subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout.strip()
+    edited = _git("status", "--porcelain", "--", "*.py")  # rewritten results do not count
+    return _git("rev-parse", "--short=10", "HEAD") + ("-dirty" if edited else "")
+
+
+def _git(*arguments: str) -> str:
+    run = subprocess.run(["git", *arguments], cwd=PACKAGE, capture_output=True, text=True)
+    return run.stdout.strip()

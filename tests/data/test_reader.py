@@ -17,11 +17,11 @@ SAVED_AS = {
     "tabs and times": "1\t007\t4.5\t881250949\n1\t7\t0\t881250949\n2\tNA\t-2\t881250949\n",
     "double colons": "1::007::4.5::9\n1::7::0::9\n2::NA::-2::9\n",
     "aligned spaces": " 1  007  4.5\n 1    7    0\n 2   NA   -2 \n",
-    "German Excel": "\ufeffsep=;\r\nUser ID;Movie ID;Stars\r\n1;007;4,5\r\n;;\r\n1;7;0\r\n2;NA;-2\r\n",
+    "Excel": "\ufeffsep=;\r\nUser ID;Movie ID;Stars\r\n1;007;4,5\r\n;;\r\n1;7;0\r\n2;NA;-2\r\n",
     "semicolons, no header": "1;007;4,5\n1;7;0\n2;NA;-2\n",
     "pandas index": ",rating,itemId,userId\n0,4.5,007,1.0\n1,0,7,1.0\n2,-2,NA,2.0\n",
-    "title": "Ratings, March\nExported:,2024\n\nUSER ,ITEM ,RATING \n1,007,4.5\n  \n1,7,0\n2,NA,−2\n",
-    "quotes": '"user", "note", "item", "rating"\r1, "a, b\rc", 007, "4,5"\r1, , 7, 0\r2, , NA, -2\r',
+    "title": "Ratings, May\nExported:,2024\n\nUSER ,ITEM ,RATING \n1,007,4.5\n  \n1,7,0\n2,NA,−2\n",
+    "quote": '"user", "note", "item", "rating"\r1, "a, b\rc", 007, "4,5"\r1, , 7, 0\r2, , NA, -2\r',
     "trailing separators": "user,item,rating,\n1,007,4.5,\n1,7,0,\n2,NA,-2,\n,,,\n",
     "id and title": "user,title,movie_id,rating\n1,A,007,4.5\n1,B,7,0\n2,C,NA,-2\n",
 }
@@ -113,6 +113,15 @@ def test_the_caller_can_name_columns_and_resolve_ambiguity(read):
     assert rows(read("who,what,how\n1,2,3\n", user="who", item="what", rating="how")) == [[1, 2, 3]]
     assert rows(read("9,3,2,1,0\n", user=3, item=2, rating=1)) == [[1, 2, 3]]
     assert rows(read("user;item;rating\n1;2;1.234\n", decimal=",")) == [[1, 2, 1234]]
+
+
+def test_a_separator_inside_a_value_does_not_mislead(read):
+    assert (
+        rows(read("1,shop::2,4\n")) == rows(read(HEADER + "1,shop::2,4\n")) == [[1, "shop::2", 4]]
+    )
+    assert rows(read("1 2 4,5\n")) == [[1, 2, 4.5]]
+    assert rows(read("ann,Toy Story 2\n")) == [["ann", "Toy Story 2", 1]]
+    assert rows(read("ann tea 4\n")) == [["ann", "tea", 4]]
 
 
 def test_rows_with_no_rating_are_clicks(read):

@@ -1,0 +1,17 @@
+title: Autoencoder Recommenders
+author: The Autoencoder Recommenders authors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", "**/.*", "book/_build"]
+
+execute:
+  execute_notebooks: "off" # `make notebooks` stores the outputs, and `make test` runs the code
+
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline # maths with no network
+  config:
+    html_static_path: [static]
+    html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: [] # or the search bar is drawn twice

@@ -1,0 +1,87 @@
+"""The stored chapters are what a reader should see, and the docs' examples run."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+
+import autorec_lite as al
+from autorec_lite import cli
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "book").glob("*.md"))]
+
+
+@pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
+def cells(request):
+    return [cell for cell in nbformat.read(request.param, 4).cells if cell.cell_type == "code"]
+
+
+def test_outputs_come_from_one_clean_run_on_real_movielens(cells):
+    assert cells[0].outputs[0].text.startswith("Real MovieLens")
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    for output in (output for cell in cells for output in cell.outputs):
+        assert output.output_type != "error"
+        assert output.get("name") != "stderr"
+
+
+def test_the_stored_fingerprint_is_that_of_the_real_data(cells, real):
+    name, fingerprint = re.match(
+        r"Real MovieLens (\S+): .* (\w+)", cells[0].outputs[0].text
+    ).groups()
+    assert real(name).fingerprint() == fingerprint
+
+
+def test_figures_have_alt_text_and_stored_tables_and_source_are_compared(cells):
+    for cell in cells:
+        kinds = {kind for output in cell.outputs for kind in output.get("data", {})}
+        if "image/png" in kinds:
+            assert cell.metadata.mystnb.image.alt
+        elif cell.outputs and re.search(r"show_source\(|load_results|load_published", cell.source):
+            assert "nbval-check-output" in cell.metadata.get("tags", []), cell.source
+
+
+def test_every_chapter_and_page_is_in_the_contents():
+    contents = yaml.safe_load((ROOT / "book" / "_toc.yml").read_text())
+    listed = [entry["file"] for part in contents["parts"] for entry in part["chapters"]]
+    files = [path.relative_to(ROOT).with_suffix("").as_posix() for path in NOTEBOOKS + PAGES[1:]]
+    assert sorted([contents["root"], *listed]) == sorted(files)
+
+
+def test_nbval_fails_a_cell_that_raises_and_a_table_that_is_out_of_date(tmp_path):
+    stale = nbformat.v4.new_code_cell("print(2)", execution_count=1)
+    stale.outputs = [nbformat.v4.new_output("stream", text="1\n")]
+    stale.metadata.tags = ["nbval-check-output"]
+    broken = nbformat.v4.new_notebook(cells=[stale, nbformat.v4.new_code_cell("1 / 0")])
+    nbformat.write(broken, tmp_path / "broken.ipynb")
+    flags = re.findall(r"--nbval-(?:lax|current-env)", (ROOT / "Makefile").read_text())
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", *flags], cwd=tmp_path, capture_output=True
+    )
+    assert b"2 failed" in run.stdout
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if re.search("```python|^autorec-lite", p.read_text("utf-8"), re.M)],
+    ids=lambda p: p.name,
+)
+def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
+    """On synthetic ratings that carry the ids which the examples name."""
+    ids = dict(zip(ratings.to_clicks().item_ids, [1, 260, 661, 1193, 1196], strict=False))
+    frame = ratings.to_frame().assign(item=lambda f: f["item"].map(lambda i: ids.get(i, i + 5000)))
+    titles = frame[["item"]].drop_duplicates().assign(title="Toy Story")
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("ratings.csv", index=False)
+    titles.to_csv("titles.csv", index=False)
+    monkeypatch.setattr(al, "load_movielens", lambda name: al.read_ratings("ratings.csv"))
+    text = page.read_text("utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
+    for line in re.findall(r"^autorec-lite (?!reproduce)(.*)", text, re.M):
+        assert not cli.commands.main(shlex.split(line, comments=True), standalone_mode=False)
