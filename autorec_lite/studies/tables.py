@@ -13,7 +13,7 @@ def summarise(rows: pd.DataFrame, metric: str, by: str = "arm") -> pd.DataFrame:
         raise ValueError(f"A split occurs twice for one {by}. Select one dataset first.")
     groups = rows.groupby(by, sort=False)[metric]
     intervals = {name: mean_interval(values) for name, values in groups}
-    return pd.DataFrame(intervals, index=["mean", "error"]).T.rename_axis(by)
+    return pd.DataFrame(intervals, index=["mean", "error"], dtype=float).T.rename_axis(by)
 
 
 def paired(rows: pd.DataFrame, metric: str, against: object, by: str = "arm") -> pd.DataFrame:
@@ -24,19 +24,27 @@ def paired(rows: pd.DataFrame, metric: str, against: object, by: str = "arm") ->
 
 def as_intervals(summary: pd.DataFrame, digits: int = 4, signed: bool = False) -> pd.Series:
     """Format a summary as "0.8312 ± 0.0021", or as the mean alone where there is one split."""
-    means = summary["mean"].map(f"{{:{'+' if signed else ''}.{digits}f}}".format)
-    return means + summary["error"].map(f" ± {{:.{digits}f}}".format).where(
-        summary["error"].notna(), ""
-    )
+    texts = [
+        f"{mean:{'+' if signed else ''}.{digits}f}"
+        + ("" if pd.isna(error) else f" ± {error:.{digits}f}")
+        for mean, error in zip(summary["mean"], summary["error"], strict=True)
+    ]
+    return pd.Series(texts, summary.index, dtype=object)
 
 
-def beside_published(rows: pd.DataFrame, published: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Return ours, the published figure and the difference, for rows from one data set."""
-    ours = summarise(rows, metric)
-    same = published["dataset"].isin(rows["dataset"]) & (published["metric"] == metric)
+def beside_published(
+    rows: pd.DataFrame, published: pd.DataFrame, metric: str, dataset: str = "1m"
+) -> pd.DataFrame:
+    """Return ours, the published figure and the difference, on one data set."""
+    ours = summarise(rows[rows["dataset"] == dataset], metric)
+    same = (published["dataset"] == dataset) & (published["metric"] == metric)
     theirs = published[same].set_index("arm")["value"]
-    table = pd.DataFrame(index=ours.index.union(theirs.index, sort=False))
-    table[f"ours ({metric}, 95% interval)"] = as_intervals(ours)
-    table["published"] = theirs.map("{:.3f}".format)
-    table["difference"] = (ours["mean"] - theirs).dropna().map("{:+.3f}".format)
-    return table.fillna({table.columns[0]: "not run"}).fillna("").rename_axis(None)
+    columns = {
+        f"ours ({metric}, 95% interval)": as_intervals(ours),
+        "published": theirs.map("{:.3f}".format),
+        "difference": (ours["mean"] - theirs).dropna().map("{:+.3f}".format),
+    }
+    table = pd.DataFrame(
+        columns, index=list(dict.fromkeys([*ours.index, *theirs.index])), dtype=object
+    )
+    return table.fillna({table.columns[0]: "not run"}).fillna("")

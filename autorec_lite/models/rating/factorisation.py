@@ -75,7 +75,7 @@ class BiasedMF(NeuralModel, RatingModel):
         return Factors(self.train_.n_users, self.train_.n_items, self.rank)
 
     def _default_epochs(self) -> int:
-        return 80
+        return 200
 
     def _ladder(self) -> tuple[str, float] | None:
         return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
