@@ -87,7 +87,12 @@ STUDIES = {
                 shrinkage=ladder(400),
                 damping=ladder(0.2),
             ),
-            _baseline("biased-mf", penalty=ladder(1.25, 1.15), rank=[8, 16, 32, 64, 128, 256, 512]),
+            _baseline(
+                "biased-mf",
+                penalty=ladder(1.25, 1.15),
+                rank=[8, 16, 32, 64, 128, 256, 512],
+                epochs=[25, 50, 100, 200, 400, 800, 1600],
+            ),
             _baseline("u-rbm", penalty=ladder(8), hidden=[25, 50, 100, 200, 350, 500, 1000]),
             _baseline("i-rbm", penalty=ladder(8), epochs=[15, 25, 40, 60, 90, 135, 200]),
             _baseline("u-autorec", penalty=ladder(300, 1.5)),
