@@ -20,8 +20,8 @@ def _activations(f: str, g: str, penalty: float) -> Arm:
     return _autorec(f"f={f} g={g}", ladder(penalty, 1.5), f=f, g=g, **solver)
 
 
-def _baseline(model: str, **tune: list[float]) -> Arm:
-    return Arm(model, model, PAPER_COLD_CASES, tune)
+def _baseline(model: str, min_gain: float = 0.0, **tune: list[float]) -> Arm:
+    return Arm(model, model, PAPER_COLD_CASES, tune, min_gain=min_gain)
 
 
 def _blog(model: str) -> list[Arm]:
@@ -89,6 +89,7 @@ STUDIES = {
             ),
             _baseline(
                 "biased-mf",
+                min_gain=0.0005,  # more of either is always a little better, and twice as slow
                 penalty=ladder(1.25, 1.15),
                 rank=[8, 16, 32, 64, 128, 256, 512],
                 epochs=[25, 50, 100, 200, 400, 800, 1600],

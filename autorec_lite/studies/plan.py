@@ -30,7 +30,7 @@ class Arm:
     """One line of a table: a preset, its fixed settings, and the settings to tune.
 
     Each entry of `tune` lists a setting's values in order. The search starts from the middle
-    ones, and moves to the best neighbour until no neighbour is better on validation.
+    ones, and moves to the best neighbour until none is better on validation by over `min_gain`.
     """
 
     label: str
@@ -38,6 +38,7 @@ class Arm:
     settings: Mapping[str, Any] = field(default_factory=dict)
     tune: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     protocol: Protocol = "ratings"
+    min_gain: float = 0.0
     n_splits: int = 5
     share: float = 1.0
 
@@ -59,6 +60,7 @@ def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> li
     """Return every fit of this arm that can be named yet. Once all are done, that is all of them.
 
     Tuning uses the first split's validation data alone, and the choice then serves every split.
+    The winner comes last of the tuning fits.
     """
     splits = [LIANG_SPLIT] if (dataset, arm.protocol) == ("20m", "users") else range(arm.n_splits)
 
@@ -76,12 +78,13 @@ def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> li
         if None in rows.values():
             return list(tried.values())
         errors = {near: _validation_error(row) for near, row in rows.items() if row}
-        if errors[place] == min(errors.values()):
+        if errors[place] <= min(errors.values()) + arm.min_gain:
             break
         place = min(errors, key=errors.__getitem__)
-    chosen = json.loads(tried[place].settings) | _chosen_epochs(arm, rows[place] or {})
+    winner = tried.pop(place)
+    chosen = json.loads(winner.settings) | _chosen_epochs(arm, rows[place] or {})
     finals = [_fit(arm, dataset, split, "final", chosen) for split in splits]
-    return [*tried.values(), *finals]
+    return [*tried.values(), winner, *finals]
 
 
 def _fit(arm: Arm, dataset: str, split: int, stage: Any, chosen: Row) -> Fit:

@@ -83,7 +83,7 @@ def _table(arm: Arm, fits: list[Fit], ledger: _Ledger) -> pd.DataFrame:
     table = pd.DataFrame([{"arm": arm.label} | ledger.rows[fit] for fit in fits])
     if "validation_rmse" in table:
         # A refit has no validation ratings left, so it carries the score that won it its place.
-        winner = table.loc[table["validation_rmse"].idxmin()]
+        winner = table[table["stage"] == "tune"].iloc[-1]
         for column in ("validation_rmse", "validation_mae"):
             table.loc[table["stage"] == "final", column] = winner[column]
     return table
