@@ -2,6 +2,7 @@
 
 from autorec_lite.studies.plan import Arm, Study, ladder
 
+MIN_GAIN = 0.002  # about the paired standard error of NDCG@100 on 600 validation users
 DROPOUTS = [0.0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95]
 DENOISING = {"weight_decay": ladder(1e-3, 3), "input_dropout": DROPOUTS}
 
@@ -25,7 +26,7 @@ TUNING: dict[str, dict] = {
 
 
 def _tuned(model: str, share: float = 1.0) -> Arm:
-    return Arm(model, model, tune=TUNING[model], protocol="users", share=share)
+    return Arm(model, model, tune=TUNING[model], protocol="users", min_gain=MIN_GAIN, share=share)
 
 
 def _clustering_vae(**setting: float) -> Arm:
