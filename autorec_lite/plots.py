@@ -90,7 +90,8 @@ def diagram(boxes: dict[str, tuple[float, float]], arrows: Sequence[tuple[str, s
         ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
         axes.annotate("", boxes[end], boxes[start], arrowprops={"arrowstyle": "->", **ends})
         x, y = np.mean([boxes[start], boxes[end]], axis=0)
-        axes.annotate(label, (x, y), (4, 4), textcoords="offset points", size=8, color=GREY)
+        align = "center" if boxes[start][1] == boxes[end][1] else "left"
+        axes.annotate(f" {label} ", (x, y), (0, 4), textcoords="offset points", ha=align, size=8)
     axes.update_datalim(list(boxes.values()))
     axes.margins(0.13)
     axes.autoscale_view()
