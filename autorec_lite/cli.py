@@ -106,6 +106,8 @@ def train(
     data = _read(file, **reading)
     if isinstance(model, al.RankingModel):
         data = _to_clicks(data, min_rating, min_per_user=1)
+    else:
+        _require_stars(data, min_rating)
     model.fit(data).save(out)
     click.echo(f"Trained {name} on {data} and saved it to {out}.")
 
@@ -129,7 +131,7 @@ def predict(path: Path, user: str, items: str, out: Path | None) -> None:
 @click.argument("path", type=FILE)
 @click.option("--history", metavar="ID,ID", help="The items that a newcomer likes.")
 @click.option("--user", help="The id of a user in the training file.")
-@click.option("--all-users", is_flag=True, help="Everyone in the training file.")
+@click.option("--all-users", is_flag=True, help="Every user that the model learned from.")
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
 @TABLE_OUT
 def recommend(
@@ -175,6 +177,7 @@ def evaluate(
     if ranks == {True}:
         split = al.split_users(_to_clicks(data, min_rating, min_per_user=5), seed, validation=0)
     else:
+        _require_stars(data, min_rating)
         split = al.split_ratings(data, seed, validation=0)
     table = al.compare({name: model.fit(split.train) for name, model in chosen.items()}, split.test)
     click.echo(table.to_json(orient="index", indent=2) if as_json else as_text(table, index=True))
@@ -217,7 +220,9 @@ def _model(name: str, seed: int, settings: dict[str, Any]) -> Any:
 def _setting(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
     try:
-        return name, ast.literal_eval(value)
+        return name, ast.literal_eval(
+            value.title() if value in ("true", "false", "none") else value
+        )
     except (ValueError, SyntaxError):
         return name, value
 
@@ -226,10 +231,21 @@ def _read(file: Path, clicks: bool, rating: Any, **options: Any) -> "al.Ratings"
     return al.read_ratings(file, rating=False if clicks else rating, **options)
 
 
+def _require_stars(data: "al.Ratings", min_rating: float | None) -> None:
+    if min_rating is not None:
+        raise ValueError("--min-rating makes clicks, so it is for ranking models such as ease.")
+    if data.values.min() == data.values.max():
+        raise ValueError("These are clicks, with no ratings to predict. Try --model ease.")
+
+
 def _to_clicks(data: "al.Ratings", min_rating: float | None, min_per_user: int) -> "al.Ratings":
     clicks = data.to_clicks(min_rating, min_per_user)
     if len(clicks) < len(data):
-        _tell(f"Note: {len(clicks):,} of {len(data):,} ratings count as clicks. See --min-rating.")
+        _tell(
+            f"Note: {len(clicks):,} of {len(data):,} ratings count as clicks, which leaves out "
+            f"{data.n_users - clicks.n_users:,} user(s) and {data.n_items - clicks.n_items:,} "
+            "item(s). See --min-rating."
+        )
     return clicks
 
 

@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 import yaml
 
 import autorec_lite as al
 from autorec_lite import cli
+from autorec_lite.studies.tables import as_intervals, summarise
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -85,3 +87,15 @@ def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
     for line in re.findall(r"^autorec-lite (?!reproduce)(.*)", text, re.M):
         assert not cli.commands.main(shlex.split(line, comments=True), standalone_mode=False)
+
+
+def test_the_readmes_figures_are_the_stored_results():
+    lines = re.findall(
+        r"^\| `([\w-]+)`.*?\| (0\.\d+ ± 0\.\d+) \|", PAGES[0].read_text("utf-8"), re.M
+    )
+    stored = pd.concat(
+        as_intervals(summarise(al.load_results(study).query("dataset == '1m'"), metric), digits=3)
+        for study, metric in [("rating-baselines", "rmse"), ("ranking-baselines", "ndcg@100")]
+    )
+    assert len(lines) >= 6
+    assert lines == [(name, stored[name]) for name, _ in lines]

@@ -11,6 +11,8 @@ from autorec_lite.data.files import atomic_write
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write Parquet, which keeps every value exactly, or CSV that is safe in a spreadsheet."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise ValueError(f"Cannot write {path}: a table's name must end in .csv or .parquet.")
     with atomic_write(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)

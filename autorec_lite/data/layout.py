@@ -45,10 +45,11 @@ def find_layout(utf8: bytes, choices: Choices, needed: Sequence[str]) -> Layout:
         raise ValueError("The file is empty.")
     for separator, sample in samples.items():
         for at, record in enumerate(sample):
-            if _is_header(record.fields, choices, needed):
+            below = sample[at + 1 :]
+            splits_rows = not below or any(row.filled > 1 for row in below)
+            if _is_header(record.fields, choices, needed) and splits_rows:
                 _require_no_data(sample[:at], record)
-                header = record.fields[: record.filled]
-                return Layout(separator, record.last_line, header, sample[at + 1 :])
+                return Layout(separator, record.last_line, _names(record, below), below)
     return _without_header(samples)
 
 
@@ -85,6 +86,19 @@ def _is_header(fields: list[str], choices: Choices, needed: Sequence[str]) -> bo
     return bool(found) and all(role in found or role not in named for role in needed)
 
 
+def _names(header: Record, below: list[Record]) -> list[str]:
+    names = header.fields[: header.filled]
+    widths = {record.filled for record in below}
+    if names[0] == "#" and widths == {len(names) - 1}:  # a comment mark, not a column
+        return names[1:]
+    numbered = all(record.fields[0] == str(number) for number, record in enumerate(below, 1))
+    if (
+        widths == {len(names) + 1} and numbered and len(below) > 2
+    ):  # R leaves its row names untitled
+        return ["", *names]
+    return names
+
+
 def _require_no_data(above: list[Record], header: Record) -> None:
     """Lines above the header are its title, unless they look like rows of the table."""
     for record in above:
@@ -111,7 +125,8 @@ def _without_header(samples: dict[str, list[Record]]) -> Layout:
         )
     sample = list(dropwhile(lambda record: record.filled == 1, samples[separator]))
     first, others = sample[0], sample[1:]
-    if any(is_usual_name(field) for field in first.fields) or _stands_out(first, others):
+    has_names = any(map(is_usual_name, first.fields)) and not any(map(looks_numeric, first.fields))
+    if has_names or _stands_out(first, others):
         return Layout(separator, first.last_line, first.fields[: first.filled], others)
     if first is not samples[separator][0]:
         warnings.warn(f"The text above line {first.first_line} was taken as a title.", stacklevel=2)

@@ -15,6 +15,7 @@ from autorec_lite.data.titles import matching_titles
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
+FEWEST_DEFAULT_CLICKS = 0.02  # of the ratings; play counts or a typing error would leave fewer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,6 +141,11 @@ class Ratings:
         """
         if min_rating is None:
             min_rating = self.values.max() - np.ptp(self.values) / 4
+            if np.mean(self.values >= min_rating) < FEWEST_DEFAULT_CLICKS:
+                raise ValueError(
+                    f"Hardly any rating reaches {min_rating:g}, the top quarter of the scale. "
+                    "Look for outliers, or give min_rating."
+                )
         is_liked = self.values >= min_rating
         disliked = self.disliked if is_liked.all() else self.select(~is_liked)
         liked = replace(self.select(is_liked), disliked=disliked)
@@ -206,4 +212,5 @@ def _catalogue_for(item_ids: pd.Index, catalogue: pd.DataFrame | None) -> pd.Dat
     if "title" not in catalogue or not catalogue.index.is_unique:
         raise ValueError("The catalogue needs a 'title' column and one row per item id.")
     rows = find_ids(catalogue.index, item_ids)
-    return catalogue.reset_index(drop=True).reindex(rows).set_axis(item_ids)
+    texts = catalogue.filter(["title", "genres"]).astype("string")
+    return texts.reset_index(drop=True).reindex(rows).set_axis(item_ids)

@@ -1,6 +1,7 @@
 """Read a ratings file as people really save it."""
 
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -49,6 +50,8 @@ def read_ratings(
         frame = pd.DataFrame({role: parse_ids(table, role) for role in ("user", "item")})
         _refuse_second_header(table, frame)
         frame["rating"] = parse_ratings(table, decimal) if "rating" in table.frame else 1.0
+        if rating is None and "rating" not in table.frame:
+            warnings.warn(f"{path} has no rating column, so its rows are clicks.", stacklevel=2)
         if rating is None and frame["rating"].min() > SMALLEST_TIMESTAMP:
             raise ValueError(
                 "The ratings look like timestamps. Give the rating's column, or pass "

@@ -1,6 +1,7 @@
 """A text or Parquet file as a table of named roles, whose errors can point at a line."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from autorec_lite.data.layout import (
 from autorec_lite.data.opening import decode, read_bytes
 
 MAX_ROWS = 150_000_000
+NUMERIC_KINDS = ("int", "uint", "float", "halffloat", "double", "decimal", "bool")
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ def _read_parquet(data: bytes, choices: Choices) -> Table:
         file = parquet.ParquetFile(pyarrow.BufferReader(data))
         _require_rows(file.metadata.num_rows)
         schema = file.schema_arrow
-        numeric = [
-            pyarrow.types.is_integer(t) or pyarrow.types.is_floating(t) for t in schema.types
-        ]
+        numeric = [str(kind).startswith(NUMERIC_KINDS) for kind in schema.types]
         names = {r: schema.names[at] for r, at in _roles(schema.names, numeric, choices).items()}
         columns = file.read(list(names.values()))
     except (pyarrow.ArrowException, OSError) as error:
@@ -116,24 +116,32 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
 
 def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:
     columns = list(zip(*(record.fields for record in layout.sample), strict=False))
+    numeric = [_could_be_ratings(column) for column in columns]
     if layout.header:
-        numeric = [
-            all(map(looks_numeric, filter(None, column))) and any(column) for column in columns
-        ]
         return _roles(layout.header, numeric, choices)
     if named := [choice for choice in choices.values() if isinstance(choice, str)]:
         raise ValueError(f"Found no header with the column {named[0]!r}.")
     if any(choice is not None and choice is not False for choice in choices.values()):
-        given = {role: False if choice is None else choice for role, choice in choices.items()}
-        return _roles([f"column {at}" for at in range(width)], [], given)
-    roles = [role for role, choice in choices.items() if choice is None]
-    row_numbers = columns[0] == tuple(map(str, range(len(columns[0])))) and len(columns[0]) > 2
-    if "rating" in choices and (width > len(choices) or (row_numbers and width > 3)):
+        return _roles([f"column {at}" for at in range(width)], numeric, choices)
+    if "rating" in choices and (
+        width > len(choices) or _counts_up(columns[0], layout.sample[0].fields)
+    ):
         raise ValueError(
-            f"There is no header, and these {width} columns could be in several orders. Add a "
-            "header, or give each column's position, from 0, as user, item and rating."
+            f"There is no header, and these {width} columns could be in several orders, or hold "
+            "row or column numbers. Add a header, or give each column's position, from 0."
         )
+    roles = [role for role, choice in choices.items() if choice is None]
     return dict(zip(roles, range(width), strict=False))
+
+
+def _could_be_ratings(column: Sequence[str]) -> bool:
+    filled = [cell for cell in column if cell]
+    return 2 * sum(looks_numeric(c) or c.lower() in ("true", "false") for c in filled) > len(filled)
+
+
+def _counts_up(*lines: Sequence[str]) -> bool:
+    """Whether any reads 0, 1, 2, as pandas labels rows and columns that have no names."""
+    return any(len(line) > 2 and list(line) == list(map(str, range(len(line)))) for line in lines)
 
 
 def _roles(header: Sequence[str], numeric: Sequence[bool], choices: Choices) -> dict[str, int]:
@@ -148,7 +156,8 @@ def _roles(header: Sequence[str], numeric: Sequence[bool], choices: Choices) -> 
         raise ValueError("One column cannot play two roles.")
     if "rating" in choices and choices["rating"] is None and "rating" not in roles:
         for at, (name, holds_numbers) in enumerate(zip(header, numeric, strict=False)):
-            if holds_numbers and at not in roles.values() and not _is_bookkeeping(name):
+            suspect = re.search("rating|score|star(?!t)|like", name.lower()) or holds_numbers
+            if suspect and at not in roles.values() and not _is_bookkeeping(name):
                 raise ValueError(
                     f"Is the column {name!r} a rating? Name it as the rating column, or pass "
                     "rating=False (--clicks) to read the rows as clicks."

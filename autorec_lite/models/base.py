@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 from autorec_lite.data.ids import UNKNOWN, Indices, require_ids
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_count
+from autorec_lite.models.checks import require_choice, require_count
 from autorec_lite.models.saving import write_model
 from autorec_lite.models.search import best_on_ladder
 from autorec_lite.models.top_n import top_unseen
@@ -84,6 +84,8 @@ class Model(BaseEstimator, ABC):
         for field in fields(self):
             if getattr(self, field.name) is None and NoneType not in get_args(field.type):
                 raise ValueError(f"{field.name} must have a value, not None.")
+            if bool in (field.type, *get_args(field.type)):
+                require_choice([True, False, None], **{field.name: getattr(self, field.name)})
         require_count(0, seed=self.seed)
 
     def _tune_and_fit(self, train: Ratings, validation: Any, refit_on: Ratings | None) -> Self:

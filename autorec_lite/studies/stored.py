@@ -33,6 +33,9 @@ def load_results(
 def load_published(study: str) -> pd.DataFrame:
     """Return the figures that others have published for a study's arms, each with its source."""
     figures = pd.read_csv(Path(__file__).with_name("published.csv"), dtype=TEXT_COLUMNS)
+    if study not in set(figures["study"]):
+        known = ", ".join(figures["study"].unique())
+        raise ValueError(f"There are no published figures for {study!r}, only for {known}.")
     return figures[figures["study"] == study].drop(columns="study").reset_index(drop=True)
 
 

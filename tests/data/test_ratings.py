@@ -70,6 +70,11 @@ def test_the_default_click_is_the_top_quarter_of_any_scale(ratings, scale, shift
     assert rescaled.to_clicks().fingerprint() == ratings.to_clicks(4).fingerprint()
 
 
+def test_an_outlier_does_not_quietly_become_the_only_click(ratings):
+    with pytest.raises(ValueError, match="outliers"):
+        ratings.with_values(np.append(ratings.values[1:], 55)).to_clicks()
+
+
 def test_titles_are_found_by_any_part_and_misspellings_get_suggestions():
     catalogue = pd.DataFrame({"title": ["Matrix, The (1999)", "Amélie (2001)"]}, index=[5, 9])
     frame = pd.DataFrame({"user": 1, "item": [5, 9, 11], "rating": 3})

@@ -23,6 +23,8 @@ SAVED_AS = {
     "title": "Ratings, May\nExported:,2024\n\nUSER ,ITEM ,RATING \n1,007,4.5\n  \n1,7,0\n2,NA,−2\n",
     "quote": '"user", "note", "item", "rating"\r1, "a, b\rc", 007, "4,5"\r1, , 7, 0\r2, , NA, -2\r',
     "trailing separators": "user,item,rating,\n1,007,4.5,\n1,7,0,\n2,NA,-2,\n,,,\n",
+    "commented header": "# user item rating\n1 007 4.5\n1 7 0\n2 NA -2\n",
+    "R": '"user" "item" "rating"\n"1" 1 "007" 4.5\n"2" 1 "7" 0\n"3" 2 "NA" -2\n',
     "id and title": "user,title,movie_id,rating\n1,A,007,4.5\n1,B,7,0\n2,C,NA,-2\n",
 }
 HEADER = "user,item,rating\n"
@@ -49,6 +51,11 @@ REFUSED = {
     "who,what,how\n1,2,3\n": "no column for the user",
     "user,item,grade\n1,2,3\n": "Is the column 'grade' a rating",
     "user,item,score,stars\n1,2,3,4\n": "could be the rating",
+    "user,item,mark\n1,2,5\n1,3,NA\n1,4,1\n": "Is the column 'mark' a rating",
+    "user,item,ok\n1,2,True\n1,3,False\n": "Is the column 'ok' a rating",
+    "user,item,Review Rating\n1,2,5/5\n": "Is the column 'Review Rating' a rating",
+    "0,1,2\n11,10,5\n": "column numbers",
+    "0,11,100\n1,11,101\n2,12,100\n": "row or column numbers",
     "1,2,978300760\n": "look like timestamps",
     "0,1,2,3\n1,1,3,3\n2,2,2,3\n": "several orders",
 }
@@ -115,6 +122,7 @@ def test_the_caller_can_name_columns_and_resolve_ambiguity(read):
     assert rows(read("user;item;rating\n1;2;1.234\n", decimal=",")) == [[1, 2, 1234]]
 
 
+@pytest.mark.filterwarnings("ignore:.*rows are clicks")
 def test_a_separator_inside_a_value_does_not_mislead(read):
     assert (
         rows(read("1,shop::2,4\n")) == rows(read(HEADER + "1,shop::2,4\n")) == [[1, "shop::2", 4]]
@@ -124,6 +132,18 @@ def test_a_separator_inside_a_value_does_not_mislead(read):
     assert rows(read("ann tea 4\n")) == [["ann", "tea", 4]]
 
 
+def test_giving_some_positions_does_not_lose_the_ratings(read):
+    with pytest.raises(ValueError, match="Is the column 'column 2' a rating"):
+        read("10,1,5\n11,1,1\n", user=1, item=0)
+
+
+def test_words_that_could_name_columns_do_not_make_a_header(read):
+    assert rows(read("ann,Time,5\n")) == [["ann", "Time", 5]]
+    with pytest.warns(UserWarning, match="taken as a title"):
+        assert rows(read("User movie ratings\n1,2,3\n1,3,4\n")) == [[1, 2, 3], [1, 3, 4]]
+
+
+@pytest.mark.filterwarnings("ignore:.*rows are clicks")
 def test_rows_with_no_rating_are_clicks(read):
     assert rows(read("user,item,timestamp\n1,2,978300760\n")) == [[1, 2, 1]]
     assert rows(read("ann,tea\nbob,tea\n")) == [["ann", "tea", 1], ["bob", "tea", 1]]

@@ -29,7 +29,7 @@ def data_for(model, ratings):
 @pytest.fixture(scope="module")
 def named(ratings):
     frame = ratings.to_frame().assign(user=lambda f: f["user"].map("{:04}".format))
-    return al.Ratings.from_frame(frame, ratings.catalogue.iloc[1:])
+    return al.Ratings.from_frame(frame, ratings.catalogue.iloc[1:].assign(made=pd.Timestamp(0)))
 
 
 @pytest.fixture(scope="module", params=al.PRESETS)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, require_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids, require_ids
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.data.splits import HeldOutUsers, require_clicks, split_users
 from autorec_lite.metrics import ndcg_at
@@ -62,7 +62,11 @@ class RankingModel(Model):
         """Return the n best items outside a `history` of item ids, or a training `user`'s."""
         self._require_fitted()
         if history is None and user is not None:
-            return self.recommend_many([user], n).drop(columns="user")
+            try:
+                return self.recommend_many([user], n).drop(columns="user")
+            except UnknownIdError as error:
+                advice = "For a newcomer, or a user with too few clicks, give a history."
+                raise UnknownIdError(f"{error} {advice}") from None
         if history is None or user is not None:
             raise ValueError("Give either history=<item ids> or user=<a known id>.")
         items = np.unique(require_ids(self.train_.item_ids, history, "item"))

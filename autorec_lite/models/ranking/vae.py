@@ -85,6 +85,7 @@ class ClusterVAE(ClickAutoencoder):
     After `fit`, `cluster_sizes_` counts the training users in each cluster.
 
     Args:
+        patience: early stopping keeps no epoch before the 25th, or before the warm-up ends.
         n_clusters: 0 gives Mult-VAE.
         beta: the weight of both KL terms.
         warm_up_epochs: beta rises in equal steps and reaches its value in this epoch, or the last.

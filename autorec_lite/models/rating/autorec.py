@@ -173,6 +173,7 @@ class AutoRec(VectorModel):
         checks.require_amount(
             1, input_dropout=self.input_dropout, hidden_dropout=self.hidden_dropout
         )
+        checks.require_amount(weight_decay=self.weight_decay)
         checks.require_count(0, pretrain_epochs=self.pretrain_epochs)
         for width in widths_of(self.hidden) or [0]:
             checks.require_count(hidden=width)
