@@ -30,7 +30,7 @@ lab: $(READY) ## Open the chapters in JupyterLab
 
 notebooks: $(READY) ## Rerun the chapters on real MovieLens and store their outputs [NOTEBOOKS=...]
 	AUTOREC_QUICK=0 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
-		--ExecutePreprocessor.record_timing=False --CoalesceStreamsPreprocessor.enabled=True $(NOTEBOOKS)
+		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 
 reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [DATASET=10m]
 	$(BIN)/autorec-lite reproduce $(STUDY) $(if $(DATASET),--dataset $(DATASET)) --out autorec_lite/studies/results

@@ -11,7 +11,8 @@ sphinx:
   extra_extensions:
     - sphinx-mathjax-offline # maths with no network
   config:
-    html_static_path: [static]
+    nb_merge_streams: true
+    html_static_path: [book/static]
     html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: [] # or the search bar is drawn twice
