@@ -102,8 +102,8 @@ def train(
 ) -> None:
     """Fit a model on all of FILE and save it."""
     _refuse_to_overwrite(out, file, reading["titles"])
+    data = _read(file, **reading)  # first, so that a bad file is refused before PyTorch loads
     model = _model(name, seed, dict(map(_setting, settings)))
-    data = _read(file, **reading)
     if isinstance(model, al.RankingModel):
         data = _to_clicks(data, min_rating, min_per_user=1)
     else:
@@ -168,11 +168,11 @@ def evaluate(
     """Fit models on part of FILE, and score them on a held-out tenth against the first."""
     from autorec_lite.data.export import as_text
 
+    data = _read(file, **reading)
     chosen = {name: _model(name, seed, {}) for text in names for name in _ids(text)}
     ranks = {isinstance(model, al.RankingModel) for model in chosen.values()}
     if len(ranks) != 1:
         raise ValueError("Give rating models or ranking models: they have different metrics.")
-    data = _read(file, **reading)
     split: Any
     if ranks == {True}:
         split = al.split_users(_to_clicks(data, min_rating, min_per_user=5), seed, validation=0)

@@ -32,7 +32,7 @@ def hidden_layers(widths: Sequence[int], activation: str, dropout: float = 0.0) 
 
 
 def drop(values: Tensor, share: float, training: bool) -> Tensor:
-    """Dropout, several times faster on a CPU than PyTorch's, which draws one value at a time."""
+    """The same as PyTorch's dropout, and faster on a CPU."""
     if not (training and share):
         return values
     return values * torch.rand_like(values).ge_(share).div_(1 - share)
