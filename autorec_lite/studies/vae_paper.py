@@ -5,6 +5,8 @@ from autorec_lite.studies.plan import Arm, Study, ladder
 MIN_GAIN = 0.002  # about the paired standard error of NDCG@100 on 600 validation users
 DROPOUTS = [0.0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95]
 DENOISING = {"weight_decay": ladder(1e-3, 3), "input_dropout": DROPOUTS}
+# A VAE trains for 25 epochs at the least, which on small data is too long at the default rate.
+VARIATIONAL = {"beta": ladder(0.2), "input_dropout": DROPOUTS, "learning_rate": ladder(3e-3, 3, 3)}
 
 # Every model gets the same search, over its regularisation and its capacity or noise.
 TUNING: dict[str, dict] = {
@@ -20,8 +22,8 @@ TUNING: dict[str, dict] = {
     "dae": DENOISING,
     "sdae": DENOISING,
     "cdae": DENOISING,
-    "mult-vae": {"beta": ladder(0.2), "input_dropout": DROPOUTS},
-    "cvae-paper": {"beta": ladder(0.2), "input_dropout": DROPOUTS},
+    "mult-vae": VARIATIONAL,
+    "cvae-paper": VARIATIONAL,
 }
 
 
