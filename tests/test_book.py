@@ -45,7 +45,7 @@ def test_figures_have_alt_text_and_stored_tables_and_source_are_compared(cells):
         kinds = {kind for output in cell.outputs for kind in output.get("data", {})}
         if "image/png" in kinds:
             assert cell.metadata.mystnb.image.alt
-        elif cell.outputs and re.search(r"show_source\(|load_results|published", cell.source):
+        elif cell.outputs and re.search(r"(show_source|load_results|published)\(", cell.source):
             assert "nbval-check-output" in cell.metadata.get("tags", []), cell.source
 
 

@@ -80,7 +80,7 @@ class SLIM(_ItemItem):
         candidates: b may use this many of the item's nearest neighbours, as in the paper's fsSLIM.
     """
 
-    l1: float = 2.0
+    l1: float = 0.5
     l2: float = 250.0
     candidates: int = 400
 
