@@ -49,6 +49,7 @@ def test_a_repeated_pair_keeps_its_latest_rating_with_a_notice():
         ({"item": 1, "timestamp": ["2/1/2020", "10/1/2020"]}, "timestamps must be"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*repeat a")
 def test_bad_frames_are_refused(columns, message):
     frame = pd.DataFrame({"user": 1, "item": [1, 2], "rating": 3} | columns)
     with pytest.raises(ValueError, match=message):
