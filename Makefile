@@ -23,7 +23,7 @@ book: $(READY) ## Render the stored notebooks to book/_build/html/index.html
 
 test: $(READY) ## Run pytest, then every notebook on synthetic ratings
 	$(BIN)/python -m pytest
-	AUTOREC_QUICK=1 TQDM_DISABLE=1 $(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
+	AUTOREC_QUICK=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
 
 lab: $(READY) ## Open the chapters in JupyterLab
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
