@@ -15,6 +15,7 @@ parts:
       - file: notebooks/06_clicks_and_ranking_metrics
       - file: notebooks/07_from_denoising_to_variational
       - file: notebooks/08_the_clustering_vae
+      - file: notebooks/09_the_beta_and_cluster_sweeps
       - file: notebooks/10_ranking_baselines
   - caption: Further
     chapters:

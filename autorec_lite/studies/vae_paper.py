@@ -38,6 +38,7 @@ def _clustering_vae(**setting: float) -> Arm:
 
 STUDIES = {
     "beta": Study([_clustering_vae(beta=tenths / 10) for tenths in range(11)]),
+    "clusters": Study([_clustering_vae(n_clusters=n) for n in (0, 1, 2, *range(5, 51, 5))]),
     "ranking-baselines": Study([_tuned(model) for model in TUNING], datasets=("100k", "1m")),
     "sparsity": Study(
         [
