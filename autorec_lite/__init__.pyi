@@ -8,6 +8,8 @@ from .data.synthetic import synthetic_ratings as synthetic_ratings
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
 from .evaluation import per_user as per_user
+from .models.blends import RankingBlend as RankingBlend
+from .models.blends import RatingBlend as RatingBlend
 from .models.presets import PRESETS as PRESETS
 from .models.presets import load_model as load_model
 from .models.presets import make_model as make_model
@@ -17,12 +19,14 @@ from .models.ranking.factorisation import WMF as WMF
 from .models.ranking.item_item import EASE as EASE
 from .models.ranking.item_item import SLIM as SLIM
 from .models.ranking.item_item import ItemKNN as ItemKNN
+from .models.ranking.linear_vae import LinearVAE as LinearVAE
 from .models.ranking.popularity import Popularity as Popularity
 from .models.ranking.vae import ClusterVAE as ClusterVAE
 from .models.rating.autorec import AutoRec as AutoRec
 from .models.rating.base import RatingModel as RatingModel
 from .models.rating.baselines import BiasBaseline as BiasBaseline
 from .models.rating.baselines import MeanBaseline as MeanBaseline
+from .models.rating.bayesian import BayesianMF as BayesianMF
 from .models.rating.factorisation import BiasedMF as BiasedMF
 from .models.rating.neighbours import RatingKNN as RatingKNN
 from .models.rating.rbm import RBM as RBM

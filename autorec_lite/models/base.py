@@ -64,21 +64,25 @@ class Model(BaseEstimator, ABC):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one safetensors file, which holds its training ratings too."""
         self._require_fitted()
-        write_model(path, type(self).__name__, self.get_params(), self._learned_state())
+        write_model(path, type(self).__name__, self._portable_settings(), self._saved_state())
+
+    def _portable_settings(self) -> dict[str, Any]:
+        """Every setting but `checkpoint`, which is a folder of one computer."""
+        return {name: value for name, value in self.get_params().items() if name != "checkpoint"}
 
     def _seen(self, users: Indices) -> csr_array:
         return self.train_.matrix[users]
 
-    def _ladder(self) -> tuple[str, float] | None:
+    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
         """The setting to tune, if one is open, and the value to start from."""
         return None
 
     def _stops_early(self) -> bool:
         return False
 
-    def _tunes_unasked(self) -> bool:
+    def _tunes_unasked(self, train: Ratings) -> bool:
         """Whether `fit(train)` holds out validation data of its own."""
-        return self._ladder() is not None
+        return self._ladder(train) is not None
 
     def _check_settings(self) -> None:
         for field in fields(self):
@@ -113,7 +117,7 @@ class Model(BaseEstimator, ABC):
                 choice["epochs"] = int(kept["epoch"])
             return kept[scorer.name] * (-1 if scorer.higher_is_better else 1), (model, choice)
 
-        model, chosen = best_on_ladder(attempt, self._ladder())
+        model, chosen = best_on_ladder(attempt, self._ladder(train))
         return model, chosen, pd.concat(trials, ignore_index=True)
 
     def _trial(self, data: Ratings, validation: Any = None, **choice: Any) -> Self:
@@ -134,6 +138,9 @@ class Model(BaseEstimator, ABC):
 
     def _learned_state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def _saved_state(self) -> dict[str, Any]:
+        return self._learned_state()
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -3,16 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import torch
 from scipy.sparse import csr_array
 from torch import nn
 
+from autorec_lite.data.ratings import Ratings
 from autorec_lite.models.base import Model
 from autorec_lite.models.checks import require_amount, require_count
-from autorec_lite.training import Loss, Plan, Validation, choose_device, seeded, train
+from autorec_lite.training import Checkpoint, Loss, Plan, Validation, choose_device, seeded, train
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,6 +27,8 @@ class NeuralModel(Model):
         patience: with validation data, stop after this many epochs without progress.
         batch_size: about how many rows make one step. None: all of them.
         device: "auto" is CUDA where there is one. A fitted model always ends up on the CPU.
+        checkpoint: a folder in which training saves its state every minute. The same fit, run
+            again, goes on from there to the same result.
     """
 
     epochs: int | None = None
@@ -32,6 +36,7 @@ class NeuralModel(Model):
     learning_rate: float = 1e-3
     batch_size: int | None = None
     device: str = "auto"
+    checkpoint: str | PathLike[str] | None = None
 
     @abstractmethod
     def _default_epochs(self) -> int: ...
@@ -51,7 +56,16 @@ class NeuralModel(Model):
     def _train(
         self, matrix: csr_array, loss: Loss, plan: Plan, validation: Validation | None = None
     ) -> None:
-        self.history_ = train(self.network_, matrix, loss, plan, validation)
+        checkpoint = self._checkpoint(plan, validation)
+        self.history_ = train(self.network_, matrix, loss, plan, validation, checkpoint)
+
+    def _checkpoint(self, plan: Plan, validation: Validation | None) -> Checkpoint | None:
+        if self.checkpoint is None:
+            return None
+        settings = self.get_params() | {"checkpoint": None, "progress": None}
+        data = self.train_.fingerprint(), validation and validation.fingerprint()
+        stage = self.network_, replace(plan, progress=False), self._device()
+        return Checkpoint(self.checkpoint, settings, data, stage)
 
     def _device(self) -> torch.device:
         return next(self.network_.parameters()).device
@@ -76,8 +90,8 @@ class NeuralModel(Model):
     def _stops_early(self) -> bool:
         return self.patience is not None
 
-    def _tunes_unasked(self) -> bool:
-        return self.epochs is None and (self._stops_early() or self._ladder() is not None)
+    def _tunes_unasked(self, train: Ratings) -> bool:
+        return self.epochs is None and (self._stops_early() or self._ladder(train) is not None)
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -3,16 +3,19 @@
 from os import PathLike
 from typing import Any
 
+from autorec_lite.models.blends import RankingBlend, RatingBlend
 from autorec_lite.models.checks import require_choice
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.denoising import DenoisingAutoencoder
 from autorec_lite.models.ranking.factorisation import WMF
 from autorec_lite.models.ranking.item_item import EASE, SLIM, ItemKNN
+from autorec_lite.models.ranking.linear_vae import LinearVAE
 from autorec_lite.models.ranking.popularity import Popularity
 from autorec_lite.models.ranking.vae import ClusterVAE
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.baselines import BiasBaseline, MeanBaseline
+from autorec_lite.models.rating.bayesian import BayesianMF
 from autorec_lite.models.rating.factorisation import BiasedMF
 from autorec_lite.models.rating.neighbours import RatingKNN
 from autorec_lite.models.rating.rbm import RBM
@@ -56,6 +59,8 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
         | {"penalty": 0.0, "hidden_dropout": 0.1, "learning_rate": 1e-4}
         | {"weight_scale": None, "epochs": 50},
     ),
+    "bayesian-mf": (BayesianMF, {}),
+    "best-rating": (RatingBlend, {}),
     "popularity": (Popularity, {}),
     "item-knn": (ItemKNN, {}),
     "wmf": (WMF, {}),
@@ -66,6 +71,8 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "cdae": (DenoisingAutoencoder, {"user_vectors": True, "likelihood": "logistic"}),
     "mult-vae": (ClusterVAE, {"n_clusters": 0, "beta": 0.2}),
     "cvae-paper": (ClusterVAE, {}),
+    "linear-vae": (LinearVAE, {}),
+    "best-ranking": (RankingBlend, {}),
 }
 
 

@@ -96,13 +96,15 @@ def _encode(value: Any, name: str, arrays: Arrays) -> Any:
         case tuple():
             return {"tuple": [_encode(part, name, arrays) for part in value]}
         case list():
-            return [_encode(part, name, arrays) for part in value]
+            return [_encode(part, f"{name}/{at}", arrays) for at, part in enumerate(value)]
         case np.generic():
             return value.item()
     return value
 
 
 def _decode(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, list):
+        return [_decode(part, arrays) for part in value]
     if not isinstance(value, dict):
         return value
     ((kind, parts),) = value.items()

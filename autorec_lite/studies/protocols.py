@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from time import process_time
 from typing import Any
 
@@ -24,6 +25,8 @@ BLOG_SEED = 12
 RECALL_CUTOFFS = (1, 2, 5, 10, 20, 35, 50, 75, 100, 150, 200)
 HISTORY_BANDS = {"short": (0, 25), "medium": (25, 75), "long": (75, np.inf)}
 CLUSTER_IN_USE = 0.01  # the share of users that a cluster needs to count as used
+# The threads of a Dask worker share PyTorch's random state, so its fits must take turns.
+ONE_FIT_PER_PROCESS = Lock()
 
 
 def run_fit(fit: Fit, ratings: Ratings) -> Row:
@@ -32,7 +35,7 @@ def run_fit(fit: Fit, ratings: Ratings) -> Row:
     if fit.share < 1:
         ratings = ratings.select(np.random.default_rng(fit.split).random(len(ratings)) < fit.share)
     protocol = {"ratings": _held_out_ratings, "blog": _held_out_items, "users": _held_out_users}
-    with _one_thread():
+    with ONE_FIT_PER_PROCESS, _one_thread():
         return protocol[fit.protocol](model, ratings, fit)
 
 

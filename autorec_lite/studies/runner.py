@@ -22,7 +22,10 @@ from autorec_lite.training import progress_bar
 def run_study(
     arms: Sequence[Arm], dataset: str, ratings: Ratings, jobs: int = -1, label: str = "study"
 ) -> pd.DataFrame:
-    """Return a row for every fit of every arm, running those that are not in the resume cache."""
+    """Return a row for every fit of every arm, running those that are not in the resume cache.
+
+    The fits go through joblib, so `joblib.parallel_config(backend="dask")` sends them to a cluster.
+    """
     ledger = _Ledger(provenance() | {"data": ratings.fingerprint()})
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     with progress_bar(label, 0, show=True) as bar, warnings.catch_warnings():
@@ -35,7 +38,8 @@ def run_study(
                 break
             bar.total = bar.n + len(waiting) + _finals_to_come(arms, plans)
             bar.refresh()
-            for fit, row in parallel(delayed(_attempt)(fit, ratings) for fit in waiting):
+            attempts = (delayed(_attempt)(fit, ratings, ledger.origin) for fit in waiting)
+            for fit, row in parallel(attempts):
                 ledger.add(fit, row)
                 bar.update()
     tables = [_table(arm, fits, ledger) for arm, fits in zip(arms, plans, strict=True)]
@@ -55,7 +59,7 @@ class _Ledger:
         return self.rows.get(fit)
 
     def add(self, fit: Fit, row: Row) -> None:
-        self.rows[fit] = asdict(fit) | row | self.origin
+        self.rows[fit] = asdict(fit) | self.origin | row
         if row["status"] == "ok":
             self._path(fit).parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(self._path(fit)) as draft:
@@ -67,9 +71,12 @@ class _Ledger:
         return cache_folder() / "fits" / f"{name}.json"
 
 
-def _attempt(fit: Fit, ratings: Ratings) -> tuple[Fit, Row]:
+def _attempt(fit: Fit, ratings: Ratings, origin: Row) -> tuple[Fit, Row]:
+    here = provenance()  # on a cluster, another computer's
     try:
-        return fit, {"status": "ok"} | run_fit(fit, ratings)
+        if differing := [name for name in ("code", "versions") if here[name] != origin[name]]:
+            raise RuntimeError(f"The worker's {differing[0]} and the caller's are not the same.")
+        return fit, {"status": "ok", "hardware": here["hardware"]} | run_fit(fit, ratings)
     except Exception as error:  # one bad fit must not cost the hours spent on the others
         return fit, {"status": "failed", "error": f"{type(error).__name__}: {error}"}
 

@@ -1,4 +1,4 @@
-"""What the ranking autoencoders share: the way in, the likelihood and the estimator's base."""
+"""What the ranking autoencoders share: the way in, and the estimator's base."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,31 +37,6 @@ def linear(inputs: int, outputs: int) -> nn.Linear:
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
-
-
-def multinomial_loss(logits: Tensor, clicks: Cells) -> Tensor:
-    """Each user's -sum_i x_i log softmax(logits)_i: (users,)."""
-    return _MultinomialLoss.apply(logits, clicks)
-
-
-class _MultinomialLoss(torch.autograd.Function):
-    """Forms its gradient, n softmax - x, in the one dense matrix that the forward pass made."""
-
-    @staticmethod
-    def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
-        ctx.p, ctx.clicks = logits.softmax(dim=1), clicks
-        precision = torch.promote_types(logits.dtype, torch.float32)
-        clicked = ctx.p[clicks.rows, clicks.columns].to(precision)
-        log_p = clicked.clamp_(min=torch.finfo(precision).tiny).log_()
-        return -log_p.new_zeros(len(logits)).index_add_(0, clicks.rows, log_p)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        clicks, p = ctx.clicks, ctx.p
-        del ctx.p  # about to be spent: a second backward pass must fail, not go wrong
-        p.mul_((gradient * clicks.row_starts.diff()).to(p.dtype)[:, None])
-        p[clicks.rows, clicks.columns] -= gradient.to(p.dtype)[clicks.rows]
-        return p, None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

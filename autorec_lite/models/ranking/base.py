@@ -50,7 +50,7 @@ class RankingModel(Model):
         require_clicks(train)
         if validation is not None:
             require_unseen(train, validation)
-        elif self._tunes_unasked() and train.n_users > 1:
+        elif self._tunes_unasked(train) and train.n_users > 1:
             split = split_users(train, self.seed, test=0)
             if len(split.validation.targets) >= MIN_TARGETS_TO_TUNE:
                 return self._tune_and_fit(split.train, split.validation, refit_on=train)
@@ -106,7 +106,10 @@ class RankingModel(Model):
             hits = self.hits(validation, 100)
             return float(ndcg_at(100, hits.at_rank, hits.n_targets).mean())
 
-        return Validation("validation_ndcg@100", score, higher_is_better=True)
+        def fingerprint() -> str:
+            return validation.history.fingerprint() + validation.targets.fingerprint()
+
+        return Validation("validation_ndcg@100", score, fingerprint, higher_is_better=True)
 
     def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
         """Return `clicks` as a matrix of these users, or all of its own, by our items."""

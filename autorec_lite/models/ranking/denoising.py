@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.models.checks import require_amount, require_choice, require_count
@@ -20,8 +18,8 @@ from autorec_lite.models.ranking.autoencoder import (
     ClickAutoencoder,
     ClickLayer,
     linear,
-    multinomial_loss,
 )
+from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
@@ -47,15 +45,6 @@ class DenoisingNetwork(nn.Module):
         return self.way_out(self.inner(self.encode(clicks, users)))
 
 
-def logistic_loss(logits: Tensor, clicks: Cells) -> Tensor:
-    """Each user's cross-entropy when every item is a coin of its own: (users,)."""
-    unclicked = softplus(logits).sum(dim=1, dtype=torch.float32)
-    return unclicked.index_add(0, clicks.rows, -logits[clicks.rows, clicks.columns].float())
-
-
-LIKELIHOODS = {"multinomial": multinomial_loss, "logistic": logistic_loss}
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class DenoisingAutoencoder(ClickAutoencoder):
     """Restores a user's clicks from a random part of them. The defaults are Mult-DAE.
@@ -68,7 +57,7 @@ class DenoisingAutoencoder(ClickAutoencoder):
     """
 
     hidden: int | Sequence[int] = 200
-    likelihood: Literal["multinomial", "logistic"] = "multinomial"
+    likelihood: Likelihood = "multinomial"
     weight_decay: float = 1e-3
     pretrain_epochs: int = 0
     user_vectors: bool = False

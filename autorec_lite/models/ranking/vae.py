@@ -18,8 +18,8 @@ from autorec_lite.models.ranking.autoencoder import (
     ClickAutoencoder,
     ClickLayer,
     linear,
-    multinomial_loss,
 )
+from autorec_lite.models.ranking.likelihoods import multinomial_loss
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
@@ -65,15 +65,21 @@ class VAENetwork(nn.Module):
         return self.decoder(self.encode(clicks)[0])
 
 
+def divergences(mu: Tensor, log_variance: Tensor, z: Tensor, clusters: Clusters | None) -> Terms:
+    """Each user's KL of z and KL of y. With no clusters the prior is N(0, I), and there is no y."""
+    kl_z = (mu.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
+    shift, kl_y = clusters(z) if clusters else torch.zeros_like(kl_z).expand(2, -1)
+    return {"kl_z": kl_z + shift, "kl_y": kl_y}
+
+
 def vae_loss(network: VAENetwork, clicks: Cells, epsilon: Tensor, beta: float) -> Terms:
     """Reconstruction + beta (KL of z + KL of y), averaged over users. epsilon is N(0, I) noise."""
     with fast_precision(epsilon.device):
         mu, log_variance = network.encode(clicks)
         z = mu + (log_variance / 2).exp() * epsilon
         logits = network.decoder(z)
-    kl_z = (mu.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
-    shift, kl_y = network.clusters(z) if network.clusters else torch.zeros_like(kl_z).expand(2, -1)
-    terms = {"reconstruction": multinomial_loss(logits, clicks), "kl_z": kl_z + shift, "kl_y": kl_y}
+    terms = {"reconstruction": multinomial_loss(logits, clicks)}
+    terms |= divergences(mu, log_variance, z, network.clusters)
     terms["loss"] = terms["reconstruction"] + beta * (terms["kl_z"] + terms["kl_y"])
     return {name: term.mean() for name, term in terms.items()}
 

@@ -161,7 +161,7 @@ class AutoRec(VectorModel):
     def _uses_baseline(self) -> bool:
         return self.f == "identity" if self.baseline is None else self.baseline
 
-    def _ladder(self) -> tuple[str, float] | None:
+    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
         return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
 
     def _check_settings(self) -> None:

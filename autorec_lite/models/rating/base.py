@@ -51,7 +51,7 @@ class RatingModel(Model):
         if validation is not None:
             require_ratings("validation", validation)
             everything = train.merge(validation)
-        elif self._tunes_unasked() and len(train) >= MIN_RATINGS_TO_TUNE:
+        elif self._tunes_unasked(train) and len(train) >= MIN_RATINGS_TO_TUNE:
             split = split_ratings(train, self.seed, test=0)
             train, validation = split.train, split.validation
         return self._tune_and_fit(train, validation, everything if self.refit else None)
@@ -108,6 +108,7 @@ class RatingModel(Model):
         return Validation(
             "validation_rmse",
             lambda: rmse(validation.values, self._to_ratings(self._predict_any(users, items))),
+            validation.fingerprint,
         )
 
     def _is_warm(self, users: Indices, items: Indices) -> Mask:

@@ -39,7 +39,7 @@ class BiasBaseline(_BiasesOnly):
     def _bias_penalty(self) -> float:
         return BIAS_PENALTY if self.penalty is None else self.penalty
 
-    def _ladder(self) -> tuple[str, float] | None:
+    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
         return ("penalty", BIAS_PENALTY) if self.penalty is None else None
 
     def _check_settings(self) -> None:

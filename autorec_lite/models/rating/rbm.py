@@ -137,7 +137,7 @@ class RBM(VectorModel):
     def _default_epochs(self) -> int:
         return 40
 
-    def _ladder(self) -> tuple[str, float] | None:
+    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
         return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
 
     def _check_settings(self) -> None:

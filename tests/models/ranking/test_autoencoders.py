@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 import autorec_lite as al
 from autorec_lite import training
-from autorec_lite.models.ranking.denoising import logistic_loss
+from autorec_lite.models.ranking.likelihoods import logistic_loss
 from autorec_lite.models.ranking.vae import VAENetwork, vae_loss
 from autorec_lite.sparse import from_scipy
 from autorec_lite.training import seeded

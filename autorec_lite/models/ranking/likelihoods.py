@@ -1,0 +1,45 @@
+"""How surprised a row of logits is by a user's clicks."""
+
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from autorec_lite.sparse import Cells
+
+Likelihood = Literal["multinomial", "logistic"]
+
+
+def multinomial_loss(logits: Tensor, clicks: Cells) -> Tensor:
+    """Each user's -sum_i x_i log softmax(logits)_i: (users,)."""
+    return _MultinomialLoss.apply(logits, clicks)
+
+
+class _MultinomialLoss(torch.autograd.Function):
+    """Forms its gradient, n softmax - x, in the one dense matrix that the forward pass made."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
+        ctx.p, ctx.clicks = logits.softmax(dim=1), clicks
+        precision = torch.promote_types(logits.dtype, torch.float32)
+        clicked = ctx.p[clicks.rows, clicks.columns].to(precision)
+        log_p = clicked.clamp_(min=torch.finfo(precision).tiny).log_()
+        return -log_p.new_zeros(len(logits)).index_add_(0, clicks.rows, log_p)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        clicks, p = ctx.clicks, ctx.p
+        del ctx.p  # about to be spent: a second backward pass must fail, not go wrong
+        p.mul_((gradient * clicks.row_starts.diff()).to(p.dtype)[:, None])
+        p[clicks.rows, clicks.columns] -= gradient.to(p.dtype)[clicks.rows]
+        return p, None
+
+
+def logistic_loss(logits: Tensor, clicks: Cells) -> Tensor:
+    """Each user's cross-entropy when every item is a coin of its own: (users,)."""
+    unclicked = softplus(logits).sum(dim=1, dtype=torch.float32)
+    return unclicked.index_add(0, clicks.rows, -logits[clicks.rows, clicks.columns].float())
+
+
+LIKELIHOODS = {"multinomial": multinomial_loss, "logistic": logistic_loss}
