@@ -20,6 +20,7 @@ from torch.nn.functional import embedding_bag
 STRIP_WIDTH = 128
 # Cutting strips pays only for a matrix that outgrows the cache, and whose rows are read often.
 CACHED_FLOATS, STRIP_REUSE = 400_000, 32
+ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than picking numbers out
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Cells:
     def rows(self) -> Tensor:
         """The row of each cell."""
         return torch.repeat_interleave(self.row_starts.diff(), output_size=len(self))
+
+    @cached_property
+    def flat(self) -> Tensor:
+        """Each cell's place in the flattened dense matrix."""
+        return self.rows.long() * self.shape[1] + self.columns
 
     @cached_property
     def transposed(self) -> tuple["Cells", Tensor]:
@@ -81,6 +87,13 @@ def gram(left: csr_array, right: csr_array) -> np.ndarray:
         strip = torch.from_numpy(by_column[:, start : start + STRIP_WIDTH].toarray(order="C"))
         product[:, start : start + STRIP_WIDTH] = _gather(cells, values, strip)
     return product.numpy()
+
+
+def submatrix(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return `table[np.ix_(rows, columns)]`, several times faster."""
+    if ROW_COPY_GAIN * len(columns) > table.shape[1]:
+        return table[rows].take(columns, axis=1)
+    return table.take(rows.astype(np.int64)[:, None] * table.shape[1] + columns)
 
 
 class _SparseTimesDense(torch.autograd.Function):

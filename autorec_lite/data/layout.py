@@ -46,8 +46,9 @@ def find_layout(utf8: bytes, choices: Choices, needed: Sequence[str]) -> Layout:
     for separator, sample in samples.items():
         for at, record in enumerate(sample):
             below = sample[at + 1 :]
-            splits_rows = not below or any(row.filled > 1 for row in below)
-            if _is_header(record.fields, choices, needed) and splits_rows:
+            if _is_header(record.fields, choices, needed) and (
+                not below or any(row.filled > 1 for row in below)
+            ):
                 _require_no_data(sample[:at], record)
                 return Layout(separator, record.last_line, _names(record, below), below)
     return _without_header(samples)

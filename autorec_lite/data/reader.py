@@ -68,7 +68,10 @@ def read_ratings(
 def _latest_last(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.DataFrame:
     """Order the rows of each repeated pair by time, so that the last is the latest."""
     pair = ["user", "item"]
-    repeated = frame[frame.duplicated(pair, keep=False)]
+    users, items = (pd.factorize(frame[role])[0] for role in pair)
+    cells = users * len(frame) + items
+    in_order = np.sort(cells)  # much faster than `frame.duplicated`
+    repeated = frame[pd.Series(cells).isin(in_order[1:][np.diff(in_order) == 0])]
     repeated = repeated[repeated.groupby(pair, observed=True)["rating"].transform("nunique") > 1]
     if repeated.empty:
         return frame

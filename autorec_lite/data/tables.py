@@ -64,7 +64,8 @@ def _read_parquet(data: bytes, choices: Choices) -> Table:
 
 
 def _read_text(utf8: bytes, choices: Choices) -> Table:
-    _require_rows(max(utf8.count(b"\n"), utf8.count(b"\r")))
+    if len(utf8) > MAX_ROWS:
+        _require_rows(max(utf8.count(b"\n"), utf8.count(b"\r")))
     layout = find_layout(utf8, choices, needed=list(choices)[:2])
     if not layout.sample:
         raise ValueError("The file has a header but no rows.")
@@ -93,7 +94,7 @@ def _read_text(utf8: bytes, choices: Choices) -> Table:
 def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.DataFrame:
     options = dialect(layout.separator)
     if layout.separator == "::":
-        utf8 = utf8.replace(b"::", STAND_IN.encode())
+        utf8 = utf8.replace(b"::", f"{STAND_IN} ".encode())  # the same length is faster
     elif layout.separator == " ":
         options["delimiter"] = r"\s+"
     stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
@@ -106,11 +107,13 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         frame = pd.read_csv(
             stream,
             names=range(n_columns),
-            dtype=dict.fromkeys(as_text, str),
+            dtype=dict.fromkeys(as_text, object),  # as written, and faster than str
             keep_default_na=False,
             na_values=[""],
             **options,
         )
+    for at in as_text:  # ids and ratings repeat, so all that follows is done on their codes
+        frame[at] = pd.Categorical.from_codes(*pd.factorize(frame[at]), validate=False)
     return frame.dropna(how="all").reset_index(drop=True)
 
 

@@ -19,7 +19,7 @@ from autorec_lite.models.checks import require_choice, require_count
 from autorec_lite.models.saving import write_model
 from autorec_lite.models.search import best_on_ladder
 from autorec_lite.models.top_n import top_unseen
-from autorec_lite.training import Validation
+from autorec_lite.training import Validation, reusing_memory, sharing_cores
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -125,7 +125,8 @@ class Model(BaseEstimator, ABC):
         model = clone(self).set_params(**choice)
         prepared = model._prepare(data)
         scorer = None if validation is None else model._scorer(validation)
-        model._fit(prepared, scorer)
+        with reusing_memory(), sharing_cores():
+            model._fit(prepared, scorer)
         if scorer and model.history_.empty:
             model.history_ = pd.DataFrame({scorer.name: [scorer.score()], "kept": True})
         return model

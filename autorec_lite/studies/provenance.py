@@ -11,7 +11,7 @@ import torch
 from autorec_lite.studies.plan import Row
 
 PACKAGE = Path(__file__).parents[1]
-LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "implicit")
+LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
 # Everything that a fit runs. Editing any of it empties the resume cache, in effect.
 FIT_CODE = ("data/*.py", "sparse.py", "training/*.py", "models/**/*.py", "studies/protocols.py")
 SCORING_CODE = ("metrics.py", "evaluation.py")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from autorec_lite.data.movielens import load_movielens
 from autorec_lite.models.checks import require_choice
-from autorec_lite.studies import autorec_paper, vae_paper
+from autorec_lite.studies import autorec_paper, beyond, vae_paper
 from autorec_lite.studies.runner import run_study
 from autorec_lite.studies.stored import store_results
 
-STUDIES = autorec_paper.STUDIES | vae_paper.STUDIES
+STUDIES = autorec_paper.STUDIES | vae_paper.STUDIES | beyond.STUDIES
 
 
 def reproduce(

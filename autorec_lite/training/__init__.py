@@ -5,6 +5,7 @@ from autorec_lite.training.checkpoints import Checkpoint
 from autorec_lite.training.hardware import choose_device, fast_precision, has_bfloat16, seeded
 from autorec_lite.training.loop import progress_bar, train
 from autorec_lite.training.plan import Loss, OptimizerName, Plan, Terms, Validation
+from autorec_lite.training.runtime import reusing_memory, sharing_cores
 from autorec_lite.training.stepping import l2_penalty
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "has_bfloat16",
     "l2_penalty",
     "progress_bar",
+    "reusing_memory",
     "seeded",
+    "sharing_cores",
     "train",
 ]

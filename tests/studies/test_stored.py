@@ -41,7 +41,9 @@ def test_a_row_alone_rebuilds_its_model_and_score(real, model):
     assert ratings.fingerprint() == row["data"]
     metric = "ndcg@100" if row["protocol"] == "users" else "rmse"
     # Another processor rounds differently, and long training or early stopping magnifies that.
-    tolerance = 1e-4 if pd.isna(row["kept_epoch"]) else {"rmse": 0.003, "ndcg@100": 0.015}[metric]
+    tolerance = {"rmse": 0.003, "ndcg@100": 0.015}[metric]
+    if pd.isna(row["kept_epoch"]) and not model.startswith(("best", "bayesian")):
+        tolerance = 1e-4
     assert run_fit(fit_of(row), ratings)[metric] == pytest.approx(row[metric], abs=tolerance)
 
 

@@ -1,17 +1,19 @@
-"""Weighted matrix factorisation (Hu, Koren and Volinsky, 2008), solved by `implicit`."""
+"""Weighted matrix factorisation (Hu, Koren and Volinsky, 2008)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from implicit.cpu.als import AlternatingLeastSquares
-from scipy.sparse import csr_array, csr_matrix
-from threadpoolctl import threadpool_limits
+from scipy.sparse import csr_array
+from torch import Tensor
 
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.ranking.base import RankingModel
-from autorec_lite.training import Validation
+from autorec_lite.sparse import Cells, from_scipy, sampled_product, sparse_times_dense
+from autorec_lite.training import Validation, seeded
+
+CONJUGATE_STEPS = 3  # enough, since each sweep starts from the last one's answer
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,18 +30,32 @@ class WMF(RankingModel):
     sweeps: int = 15
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        require_memory(2 * (clicks.n_users + clicks.n_items) * self.rank, "WMF")
-        with threadpool_limits(1, "blas"):  # the solver has threads of its own
-            solver = AlternatingLeastSquares(
-                self.rank,
-                self.penalty,
-                self.confidence,
-                iterations=self.sweeps,
-                num_threads=torch.get_num_threads(),
-                random_state=self.seed,
-            )
-            solver.fit(csr_matrix(clicks.matrix, dtype=np.float32), show_progress=False)
-        self.item_factors_ = solver.item_factors
+        require_memory(6 * (clicks.n_users + clicks.n_items) * self.rank, "WMF")
+        by_user, by_item = from_scipy(clicks.matrix)[0], from_scipy(clicks.matrix.T.tocsr())[0]
+        with seeded(self.seed):
+            P, Q = (0.01 * torch.randn(n, self.rank) for n in clicks.matrix.shape)
+        for _ in range(self.sweeps):
+            P = self._improve(P, Q, by_user)
+            Q = self._improve(Q, P, by_item)
+        self.item_factors_ = Q.numpy()
+
+    def _improve(self, P: Tensor, Q: Tensor, clicks: Cells) -> Tensor:
+        """Move every row of P towards the solution in `_score`, by conjugate gradients."""
+        shared = Q.T @ Q + self.penalty * torch.eye(self.rank)
+
+        def residual_of(P: Tensor, target: float) -> Tensor:
+            at_clicks = target - (self.confidence - 1) * sampled_product(clicks, P, Q)
+            return sparse_times_dense(clicks, at_clicks, Q).addmm_(P, shared, alpha=-1)
+
+        direction = residual = residual_of(P, self.confidence)
+        size = _dots(residual, residual)
+        for _ in range(CONJUGATE_STEPS):
+            change = residual_of(direction, 0)
+            step = (-size / _dots(direction, change)).nan_to_num_(0, 0, 0)  # 0 / 0 once solved
+            P, residual = P.addcmul(step, direction), residual.addcmul(step, change)
+            size, last_size = _dots(residual, residual), size
+            direction = residual.addcmul((size / last_size).nan_to_num_(0, 0, 0), direction)
+        return P
 
     def _score(self, history: csr_array) -> Floats:
         """One ridge regression per user: (Q' C Q + penalty I) p = Q' C x."""
@@ -59,3 +75,7 @@ class WMF(RankingModel):
         require_amount(penalty=self.penalty, confidence=self.confidence)
         if not (self.penalty and self.confidence):
             raise ValueError("WMF needs a penalty and a confidence above 0.")
+
+
+def _dots(left: Tensor, right: Tensor) -> Tensor:
+    return (left * right).sum(dim=1, keepdim=True)

@@ -1,5 +1,6 @@
 """Linear models that score a history x as x B, for an item-by-item matrix B with no diagonal."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.top_n import top_unseen
-from autorec_lite.sparse import gram
+from autorec_lite.sparse import gram, submatrix
 from autorec_lite.training import Validation, progress_bar
 
 
@@ -88,27 +89,36 @@ class SLIM(_ItemItem):
         G = self._shared_users(clicks, copies=1.2)
         nearest, cosines = _nearest(G, self.candidates, shrinkage=0)
         weights = np.zeros(nearest.shape)
-        with progress_bar("SLIM", len(G), self.progress) as bar:
-            for item, candidates in enumerate(nearest):
-                # With G >= 0 and b >= 0, an item that shares l1 users or fewer stays at zero.
-                useful = (cosines[item] > 0) & (G[item, candidates] > self.l1)
-                if useful.any():
-                    weights[item, useful] = self._regress(G, item, candidates[useful])
+        random = np.random.RandomState(self.seed)  # the solver asks for one, and needs none
+
+        def solve(item: int) -> None:
+            # With G >= 0 and b >= 0, an item that shares l1 users or fewer stays at zero.
+            useful = (cosines[item] > 0) & (G[item, nearest[item]] > self.l1)
+            if useful.any():
+                weights[item, useful] = self._regress(G, item, nearest[item, useful], random)
+
+        with (
+            ThreadPoolExecutor(torch.get_num_threads()) as pool,
+            progress_bar("SLIM", len(G), self.progress) as bar,
+        ):
+            for _ in pool.map(solve, range(len(G))):
                 bar.update()
         self.weights_ = _as_columns(nearest, weights)
 
-    def _regress(self, G: Floats, item: int, others: Indices) -> Floats:
+    def _regress(
+        self, G: Floats, item: int, others: Indices, random: np.random.RandomState
+    ) -> Floats:
         # Given X'X and X'y, the solver takes only a shape from X and only the length of y.
         _, weights, _ = enet_path(
             np.zeros((1, len(others))),
             np.sqrt([G[item, item]], dtype=float),
-            precompute=G[np.ix_(others, others)].astype(float),
+            precompute=submatrix(G, others, others).astype(float),
             Xy=G[item, others].astype(float),
             alphas=[self.l1 + self.l2],
             l1_ratio=self.l1 / (self.l1 + self.l2),
             positive=True,
             check_input=False,
-            random_state=self.seed,  # or it draws, needlessly, from NumPy's global generator
+            random_state=random,
         )
         return weights[:, 0]
 

@@ -23,7 +23,7 @@ class _MultinomialLoss(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
         ctx.p, ctx.clicks = logits.softmax(dim=1), clicks
         precision = torch.promote_types(logits.dtype, torch.float32)
-        clicked = ctx.p[clicks.rows, clicks.columns].to(precision)
+        clicked = ctx.p.take(clicks.flat).to(precision)
         log_p = clicked.clamp_(min=torch.finfo(precision).tiny).log_()
         return -log_p.new_zeros(len(logits)).index_add_(0, clicks.rows, log_p)
 
@@ -32,14 +32,14 @@ class _MultinomialLoss(torch.autograd.Function):
         clicks, p = ctx.clicks, ctx.p
         del ctx.p  # about to be spent: a second backward pass must fail, not go wrong
         p.mul_((gradient * clicks.row_starts.diff()).to(p.dtype)[:, None])
-        p[clicks.rows, clicks.columns] -= gradient.to(p.dtype)[clicks.rows]
-        return p, None
+        at_clicks = -gradient.to(p.dtype).index_select(0, clicks.rows)
+        return p.put_(clicks.flat, p.take(clicks.flat) + at_clicks), None
 
 
 def logistic_loss(logits: Tensor, clicks: Cells) -> Tensor:
     """Each user's cross-entropy when every item is a coin of its own: (users,)."""
     unclicked = softplus(logits).sum(dim=1, dtype=torch.float32)
-    return unclicked.index_add(0, clicks.rows, -logits[clicks.rows, clicks.columns].float())
+    return unclicked.index_add(0, clicks.rows, -logits.take(clicks.flat).float())
 
 
 LIKELIHOODS = {"multinomial": multinomial_loss, "logistic": logistic_loss}

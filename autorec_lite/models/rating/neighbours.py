@@ -8,7 +8,7 @@ from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.rating.base import RatingModel
-from autorec_lite.sparse import gram
+from autorec_lite.sparse import gram, submatrix
 from autorec_lite.training import Validation
 
 
@@ -48,12 +48,12 @@ class RatingKNN(RatingModel):
 
     def _adjustment(self, user: int, items: Indices) -> Floats:
         rated = slice(*self.residuals_.indptr[user : user + 2])
-        weights = self.similarities_[np.ix_(items, self.residuals_.indices[rated])]
+        weights = submatrix(self.similarities_, self.residuals_.indices[rated], items).T.copy()
         if weights.shape[1] > self.neighbours:
             weakest = np.partition(weights, -self.neighbours, axis=1)[:, [-self.neighbours]]
-            weights = np.where(weights >= weakest, weights, 0)
+            weights *= weights >= weakest
         total = np.maximum(weights.sum(axis=1) + self.damping, 1e-9)
-        return weights @ self.residuals_.data[rated] / total
+        return weights @ self.residuals_.data[rated].astype(weights.dtype) / total
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -35,21 +35,21 @@ class Machine(nn.Module):
 
     def hidden_logits(self, cells: Cells, levels: Tensor) -> Tensor:
         """The log-odds that each hidden unit is on: (rows, hidden)."""
-        on = Cells(cells.row_starts, self.units(cells, levels), (cells.shape[0], len(self.W)))
+        on = self.states(cells, levels)
         return sparse_times_dense(on, self.W.new_ones(len(on)), self.W) + self.hidden_bias
 
     def level_probabilities(self, cells: Cells, hidden: Tensor) -> Tensor:
         """Each cell's softmax over the levels: (levels, cells)."""
+        states = [self.states(cells, level) for level in range(self.n_levels)]
         logits = [
-            sampled_product(cells, hidden, self.W[level :: self.n_levels])
-            + self.visible_bias[level :: self.n_levels].index_select(0, cells.columns)
-            for level in range(self.n_levels)
+            sampled_product(on, hidden, self.W) + self.visible_bias.index_select(0, on.columns)
+            for on in states
         ]
         return torch.stack(logits).softmax(dim=0)
 
     def free_energy(self, cells: Cells, levels: Tensor) -> Tensor:
         """Minus the log of the rows' unnormalised probability, with the hidden units summed out."""
-        visible = self.visible_bias.index_select(0, self.units(cells, levels)).sum()
+        visible = self.visible_bias.index_select(0, self.states(cells, levels).columns).sum()
         return -visible - softplus(self.hidden_logits(cells, levels)).sum()
 
     @torch.no_grad()
@@ -59,8 +59,10 @@ class Machine(nn.Module):
         thresholds = self.level_probabilities(cells, hidden).cumsum(dim=0)[:-1]
         return (thresholds < torch.rand_like(levels, dtype=hidden.dtype)).sum(0, dtype=levels.dtype)
 
-    def units(self, cells: Cells, levels: Tensor) -> Tensor:
-        return cells.columns * self.n_levels + levels
+    def states(self, cells: Cells, levels: Tensor | int) -> Cells:
+        """The same cells, with a column for each state: the rows of W that these levels pick."""
+        columns = cells.columns * self.n_levels + levels
+        return Cells(cells.row_starts, columns, (cells.shape[0], len(self.W)))
 
 
 def contrastive_divergence(machine: Machine, cells: Cells, levels: Tensor, steps: int) -> Tensor:
@@ -112,7 +114,7 @@ class RBM(VectorModel):
     def _start_from_frequencies(self) -> None:
         """Set each visible bias to the log of how often that state occurs, smoothed."""
         cells, levels = self._inputs
-        units = self.network_.units(cells, levels.int())
+        units = self.network_.states(cells, levels.int()).columns
         counts = units.bincount(minlength=len(self.network_.W)).view(-1, len(self.levels_))
         overall = (counts.sum(dim=0) + 1) / (counts.sum() + 1)
         self.network_.visible_bias.copy_((counts + SMOOTHING * overall).log().flatten())

@@ -50,3 +50,19 @@ def test_wmf_folds_users_in_as_implicit_does(clicks):
     solver.item_factors = model.item_factors_
     expected = solver.recalculate_user(0, csr_matrix(X[:1])) @ model.item_factors_.T
     np.testing.assert_allclose(model._score(train.matrix[:1])[0], expected, atol=1e-4)
+
+
+def test_wmf_reaches_the_loss_that_implicit_does(clicks):
+    train, X, _ = clicks
+
+    def loss(Q):
+        model.item_factors_ = Q
+        scores = model._score(train.matrix)
+        P = scores @ np.linalg.pinv(Q.T)
+        return ((1 + 3 * X) * (X - scores) ** 2).sum() + 5 * ((P**2).sum() + (Q**2).sum())
+
+    model = al.WMF(rank=8, penalty=5, confidence=4, sweeps=60).fit(train)
+    with threadpool_limits(1, "blas"):
+        solver = AlternatingLeastSquares(8, 5, 4, iterations=60, num_threads=1, random_state=0)
+        solver.fit(csr_matrix(X), show_progress=False)
+    assert loss(model.item_factors_) == pytest.approx(loss(solver.item_factors), rel=2e-3)

@@ -1,0 +1,71 @@
+"""The studies of chapter 11: from each paper's model to our best, one change a step.
+
+The papers' own models, AutoRec's default and EASE are rows of the two baseline studies.
+"""
+
+from typing import Any
+
+from autorec_lite.studies.autorec_paper import PAPER_COLD_CASES
+from autorec_lite.studies.plan import Arm, Study, ladder
+from autorec_lite.studies.vae_paper import MIN_GAIN, TUNING
+
+MIN_RMSE_GAIN = 0.0002
+BETA, PENALTY = {"beta": ladder(0.2)}, {"penalty": ladder(15)}
+
+
+def _rating(label: str, model: str, tune: dict | None = None, **settings: Any) -> Arm:
+    return Arm(label, model, PAPER_COLD_CASES | settings, tune or {}, min_gain=MIN_RMSE_GAIN)
+
+
+def _ranking(label: str, model: str, tune: dict | None = None, **settings: Any) -> Arm:
+    return Arm(label, model, settings, tune or {}, "users", MIN_GAIN)
+
+
+def _autorec(label: str, **settings: Any) -> Arm:
+    return _rating(label, "autorec-dropout", {"penalty": ladder(350, 1.5)}, **settings)
+
+
+def _vae(label: str, tune: dict, **settings: Any) -> Arm:
+    return _ranking(label, "linear-vae", tune, **settings)
+
+
+STUDIES = {
+    "beyond": Study(
+        [
+            _autorec("Adam in batches", baseline=False, input_dropout=0.0),
+            _autorec("input dropout", baseline=False),
+            _rating("best-rating", "best-rating", {"weight": [0.1, 0.2, 0.3, 0.4, 0.5]}),
+            _rating("bayesian-mf", "bayesian-mf"),
+            _rating("plain prior", "bayesian-mf", patterns=0),
+            _autorec("1,000 hidden units", hidden=1000),
+            _autorec("hidden dropout", hidden_dropout=0.1),
+            _vae(
+                "no hidden layers",
+                BETA,
+                likelihood="multinomial",
+                penalty=0.0,
+                balance=0.0,
+                n_clusters=20,
+            ),
+            _vae("logistic likelihood", BETA, penalty=0.0, balance=0.0, n_clusters=20),
+            _vae("weight penalty", BETA | PENALTY, balance=0.0, n_clusters=20),
+            _vae("balanced users", BETA | PENALTY, n_clusters=20),
+            _vae("no clusters", BETA | PENALTY),
+            _ranking("best-ranking", "best-ranking", {"weight": [0.2, 0.35, 0.5, 0.65, 0.8]}),
+            _vae("z of 600", PENALTY, hidden=600),
+            _vae("multinomial again", PENALTY, likelihood="multinomial"),
+        ]
+    ),
+    # Ours as `fit(train)` gives them, against the papers' models tuned for each set.
+    "beyond-small": Study(
+        [
+            _rating("autorec-paper", "autorec-paper", {"penalty": ladder(178, 1.5)}, patience=75),
+            _rating("bayesian-mf", "bayesian-mf"),
+            _rating("best-rating", "best-rating"),
+            _ranking("cvae-paper", "cvae-paper", TUNING["cvae-paper"]),
+            _ranking("linear-vae", "linear-vae"),
+            _ranking("best-ranking", "best-ranking"),
+        ],
+        datasets=("100k", "latest-small"),
+    ),
+}
