@@ -1,12 +1,14 @@
 # To use an environment of your own, such as conda's: make test VENV=$CONDA_PREFIX
 PYTHON ?= python3
 VENV ?= .venv
+PEERS ?= .venv-peers
 BIN := $(VENV)/bin
 READY := $(VENV)/.autorec-installed
 NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
 DATASET ?=
+BOOK ?= book
 
-.PHONY: help install book test lab notebooks reproduce bench lint
+.PHONY: help install book test lab notebooks reproduce findings bench lint
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-16s%s\n", $$1, $$2}'
@@ -18,8 +20,8 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/python -m pip install --quiet -r requirements.txt
 	touch $@
 
-book: $(READY) ## Render the stored notebooks to book/_build/html/index.html
-	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --path-output book --all -n -W --keep-going
+book: $(READY) ## Render the stored notebooks to book/_build/html/index.html [REPOSITORY=address]
+	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --path-output $(BOOK) --all -n -W --keep-going
 
 test: $(READY) ## Run pytest, then every notebook on synthetic ratings
 	$(BIN)/python -m pytest
@@ -34,9 +36,19 @@ notebooks: $(READY) ## Rerun the chapters on real MovieLens and store their outp
 
 reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [DATASET=10m]
 	$(BIN)/autorec-lite reproduce $(STUDY) $(if $(DATASET),--dataset $(DATASET)) --out autorec_lite/studies/results
+	$(MAKE) findings
 
-bench: $(READY) ## Time the sparse models against dense PyTorch, side by side
-	$(BIN)/python tests/benchmarks/epochs.py
+findings: $(READY) ## Remake the findings page and the headline figure from the stored results
+	$(BIN)/python book/tools/findings.py
+	$(BIN)/python book/tools/headline.py
+
+$(PEERS)/.installed: tests/benchmarks/peers.txt
+	test -x $(PEERS)/bin/python || $(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet -r $<
+	touch $@
+
+bench: $(READY) $(PEERS)/.installed ## Time us and the peers, and rewrite book/speed.md [BENCH=name]
+	PEERS=$(PEERS) $(BIN)/python tests/benchmarks/run.py $(BENCH)
 
 lint: $(READY) ## Check style and types
 	$(BIN)/ruff check .

@@ -10,7 +10,17 @@ execute:
 sphinx:
   extra_extensions:
     - sphinx-mathjax-offline # maths with no network
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+  local_extensions:
+    launch_buttons: book/tools
   config:
+    default_role: code # backticks in docstrings
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_param: false
+    add_module_names: false
+    toc_object_entries_show_parents: hide
     nb_merge_streams: true
     html_static_path: [book/static]
     html_css_files: [book.css]

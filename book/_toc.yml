@@ -18,14 +18,21 @@ parts:
       - file: notebooks/09_the_beta_and_cluster_sweeps
       - file: notebooks/10_ranking_baselines
   - caption: Further
+    numbered: 1
     chapters:
+      - file: notebooks/11_beyond_the_papers
+      - file: notebooks/12_making_it_fast
       - file: notebooks/13_your_own_data
   - caption: Reference
     chapters:
+      - file: book/findings
       - file: book/notation
+      - file: book/glossary
       - file: book/python
+      - file: book/api
       - file: book/command_line
       - file: book/files
       - file: book/studies
       - file: book/speed
+      - file: book/contributing
       - file: book/sources

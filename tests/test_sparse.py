@@ -53,3 +53,15 @@ def test_pairs_may_repeat_and_come_in_any_order():
     cells, places = sparse.from_pairs(rows, columns, (3, 4), torch.device("cpu"))
     assert cells.rows[places].tolist() == rows.tolist()
     assert cells.columns[places].tolist() == columns.tolist()
+
+
+@pytest.mark.parametrize("n_columns", [2, 30])
+def test_submatrix(n_columns):
+    table, rows, columns = (
+        np.arange(400).reshape(4, 100),
+        np.array([3, 0]),
+        np.arange(n_columns) * 3,
+    )
+    np.testing.assert_array_equal(
+        sparse.submatrix(table, rows, columns), table[np.ix_(rows, columns)]
+    )

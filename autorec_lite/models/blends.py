@@ -73,7 +73,7 @@ class Blend(Model):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RatingBlend(Blend, RatingModel):
-    """`AutoRec` and `BayesianMF`, which are `members_` after `fit`."""
+    """`weight` times `AutoRec`, and the rest `BayesianMF`. After `fit` they are in `members_`."""
 
     weight: float = 0.3
 
@@ -86,7 +86,7 @@ class RatingBlend(Blend, RatingModel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RankingBlend(Blend, RankingModel):
-    """`LinearVAE` and `SLIM`. Both estimate the chance of a click, so their scores can be added."""
+    """`weight` times `LinearVAE`, and the rest `SLIM`. Both estimate the chance of a click."""
 
     def _classes(self) -> tuple[Any, Any]:
         return LinearVAE, SLIM

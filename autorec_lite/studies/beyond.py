@@ -39,6 +39,7 @@ STUDIES = {
             _rating("plain prior", "bayesian-mf", patterns=0),
             _autorec("1,000 hidden units", hidden=1000),
             _autorec("hidden dropout", hidden_dropout=0.1),
+            _ranking("less dropout", "cvae-paper", BETA, input_dropout=0.3),
             _vae(
                 "no hidden layers",
                 BETA,

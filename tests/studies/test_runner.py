@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from joblib import parallel_config
 
 import autorec_lite as al
 from autorec_lite.studies import provenance, runner
@@ -117,3 +118,28 @@ def test_tables_by_hand():
         ["3.0000 ± 12.7062", "2.500", "+0.500"],
         ["not run", "2.500", ""],
     ]
+
+
+def test_a_study_gives_the_same_rows_on_a_dask_cluster(ratings, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    arms = [*ARMS, Arm("dropout", "autorec-dropout", {"hidden": 8, "epochs": 40}, n_splits=4)]
+    here = run(ratings, arms)
+    monkeypatch.setattr(runner, "cache_folder", lambda: tmp_path / "another")
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "n_workers": 1,
+        "threads_per_worker": 2,
+    }
+    with distributed.Client(**local) as client, parallel_config(backend="dask"):
+        there = run(ratings, arms, jobs=-1)
+        (done,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+    assert done >= len(there)
+    pd.testing.assert_frame_equal(there, here)
+
+
+def test_a_worker_with_other_code_is_refused(ratings):
+    fit = fits_so_far(ARMS[0], "synthetic", lambda fit: None)[0]
+    _, row = runner._attempt(fit, ratings, provenance.provenance() | {"code": "older"})
+    assert row["status"] == "failed"
+    assert "worker's code" in row["error"]

@@ -75,7 +75,7 @@ class ItemKNN(_ItemItem):
 class SLIM(_ItemItem):
     """A non-negative elastic net for each item (Ning and Karypis, 2011).
 
-    Minimises ||x_j - X b||² / 2 + l1 ||b||_1 + l2 ||b||² / 2.
+    Minimises `||x_j - X b||² / 2 + l1 ||b||_1 + l2 ||b||² / 2`.
 
     Args:
         candidates: b may use this many of the item's nearest neighbours, as in the paper's fsSLIM.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.utils import gen_batches
 from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Ratings
@@ -25,6 +26,7 @@ from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
 # On small data the ranking is good long before the clusters form, so no earlier epoch is kept.
 SETTLING_EPOCHS = 25
+USERS_AT_ONCE = 4096
 
 
 class Clusters(nn.Module):
@@ -136,7 +138,12 @@ class ClusterVAE(ClickAutoencoder):
     def _mu(self, clicks: Ratings) -> Tensor:
         self._require_fitted()
         require_clicks(clicks)
-        return self.network_.encode(self._cells(self._in_catalogue(clicks)))[0]
+        known = self._in_catalogue(clicks)
+        if (lost := (np.diff(known.indptr) == 0) & (clicks.user_counts > 0)).any():
+            user = clicks.user_ids[lost].tolist()[0]
+            raise ValueError(f"The user {user!r} clicked no item that the model knows.")
+        parts = (known[rows] for rows in gen_batches(clicks.n_users, USERS_AT_ONCE))
+        return torch.cat([self.network_.encode(self._cells(part))[0] for part in parts])
 
     def _new_network(self) -> VAENetwork:
         sizes = self.train_.n_items, self.hidden, self.latent, self.n_clusters

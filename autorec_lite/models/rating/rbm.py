@@ -80,7 +80,7 @@ class RBM(VectorModel):
     Ratings with more than ten distinct values are rounded to ten evenly spaced levels.
 
     Args:
-        penalty: the weight of ||W||² / 2. None: chosen on validation, starting from 8.
+        penalty: the weight of `||W||² / 2`. None: chosen on validation, starting from 8.
         gibbs_steps: the k of CD-k.
     """
 

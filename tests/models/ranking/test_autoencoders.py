@@ -6,17 +6,16 @@ from torch import distributions as D
 from torch.nn.functional import normalize
 
 import autorec_lite as al
-from autorec_lite import training
 from autorec_lite.models.ranking.likelihoods import logistic_loss
 from autorec_lite.models.ranking.vae import VAENetwork, vae_loss
 from autorec_lite.sparse import from_scipy
-from autorec_lite.training import seeded
+from autorec_lite.training import Batch, hardware, seeded
 
 
 @pytest.fixture
 def batch(user_split, monkeypatch):
     """Twelve users' clicks, sparse and dense, and their noise. All arithmetic is float32."""
-    monkeypatch.setattr(training, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
     matrix = user_split.train.matrix[:12]
     epsilon = torch.randn(12, 4, generator=torch.Generator().manual_seed(0))
     return from_scipy(matrix)[0], torch.tensor(matrix.toarray()).float(), epsilon
@@ -59,7 +58,7 @@ def test_bfloat16_barely_moves_the_gradient(batch, monkeypatch):
     cells, x, epsilon = batch
     network, gradients = network_for(x, 3), []
     for fast in (False, True):
-        monkeypatch.setattr(training, "has_bfloat16", lambda device, fast=fast: fast)
+        monkeypatch.setattr(hardware, "has_bfloat16", lambda device, fast=fast: fast)
         parts = torch.autograd.grad(
             vae_loss(network, cells, epsilon, 0.4)["loss"], [*network.parameters()]
         )
@@ -100,3 +99,24 @@ def test_cdae_learns_a_vector_per_user_and_sdae_pretrains_its_inner_layers(user_
         return sdae.fit(user_split.train).history_["loss"][0]
 
     assert first_loss() < first_loss(pretrain_epochs=0)
+
+
+def test_the_linear_vaes_loss_against_torch_distributions(batch, user_split):
+    cells, x, _ = batch
+    model = al.LinearVAE(hidden=4, input_dropout=0, epochs=1, progress=False).fit(user_split.train)
+    network = model.network_
+    with seeded(1):
+        ours = model._loss(Batch(torch.arange(12), cells, torch.ones(len(cells))), 1)["loss"]
+    with seeded(1):
+        mu = normalize(x) @ network.encoder.weight + network.encoder.bias
+        q = D.Normal(mu, (network.log_variance / 2).exp())
+        clicks = D.Bernoulli(logits=network.decoder(q.rsample()))
+    losses = 0.2 * D.kl_divergence(q, D.Normal(0.0, 1.0)).sum(1) - clicks.log_prob(x).sum(1)
+    weights = (user_split.train.user_counts.mean() / x.sum(1)).sqrt()
+    torch.testing.assert_close(ours, (weights * losses).mean())
+
+
+def test_a_user_with_no_known_item_gets_no_cluster(user_split, from_rows):
+    model = al.ClusterVAE(hidden=8, latent=4, epochs=1, progress=False).fit(user_split.train)
+    with pytest.raises(ValueError, match="'new' clicked no item that the model knows"):
+        model.cluster_probabilities(from_rows([("new", -1)]))

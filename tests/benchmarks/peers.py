@@ -1,0 +1,94 @@
+"""Other libraries' models. They run in an environment of their own, which PEERS names."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def ask_peer(name, train, asked=None, **settings):
+    """Return the peer's predictions for what is `asked`, and the seconds that its fit took."""
+    # A pinned OpenBLAS kernel would hold a peer back.
+    environment = {
+        key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS")
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "exchange"
+        path.write_bytes(pickle.dumps((name, csr_matrix(train), asked, settings)))
+        python = Path(os.environ["PEERS"]) / "bin" / "python"
+        subprocess.run(
+            [python, __file__, path], env=environment, check=True, stdout=subprocess.DEVNULL
+        )
+        return pickle.loads(path.read_bytes())
+
+
+def fastest(fit, repeats):
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        model = fit()
+        times.append(perf_counter() - start)
+    return model, min(times)
+
+
+def surprise_svd(train, pairs, **settings):
+    import pandas as pd
+    from surprise import SVD, Dataset, Reader
+
+    cells = train.tocoo()
+    frame = pd.DataFrame({"user": cells.row, "item": cells.col, "rating": cells.data})
+    data = Dataset.load_from_df(
+        frame.sample(frac=1, random_state=0), Reader()
+    ).build_full_trainset()
+    model, seconds = fastest(lambda: SVD(random_state=0, **settings).fit(data), 1)
+    return np.array([model.predict(*pair).est for pair in zip(*pairs, strict=True)]), seconds
+
+
+def cornac(train, _, epochs=4):
+    from cornac.data import Dataset
+    from cornac.models import VAECF
+
+    cells = train.tocoo()
+    data = Dataset.from_uir(list(zip(cells.row, cells.col, cells.data, strict=True)))
+    model = VAECF(k=200, autoencoder_structure=[600], n_epochs=1, batch_size=500, beta=0.4).fit(
+        data
+    )
+    model.n_epochs = epochs  # the first fit built the network, and paid for the imports
+    return None, fastest(lambda: model.fit(data), 1)[1] / epochs
+
+
+def irspack_model(train, history, kind, scale=1, **settings):
+    import irspack
+
+    recommender = getattr(irspack, f"{kind}Recommender")
+    model, seconds = fastest(lambda: recommender(scale * train, **settings).learn(), 3)
+    return np.asarray(model.get_score_cold_user(scale * csr_matrix(history))), seconds
+
+
+def implicit_als(train, history, **settings):
+    from implicit.cpu.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    def fit():
+        model = AlternatingLeastSquares(**settings, num_threads=THREADS, random_state=0)
+        model.fit(train, show_progress=False)
+        return model
+
+    with threadpool_limits(1, "blas"):  # as its documentation advises
+        model, seconds = fastest(fit, 3)
+        users = model.recalculate_user(np.arange(history.shape[0]), csr_matrix(history))
+    return users @ model.item_factors.T, seconds
+
+
+if __name__ == "__main__":
+    exchange = Path(sys.argv[1])
+    peer, *data, options = pickle.loads(exchange.read_bytes())
+    exchange.write_bytes(pickle.dumps(globals()[peer](*data, **options)))

@@ -1,0 +1,110 @@
+"""Whole fits against other libraries, on the first split, all scored by our metrics."""
+
+from functools import partial
+
+import numpy as np
+
+import autorec_lite as al
+from autorec_lite.metrics import ndcg_at, rmse
+from autorec_lite.models.top_n import top_unseen
+from dense import lbfgs_until
+from peers import THREADS, ask_peer
+from timing import duration, make, timed, times
+
+FORMULA_RMSE = 0.834
+PATIENCE_FOR_DENSE = 30  # times our time
+# The best of SURPRISE_TRIED on the split's validation ratings.
+SURPRISE_TUNED = {
+    "n_factors": 100,
+    "n_epochs": 60,
+    "lr_all": 0.005,
+    "reg_all": 0.05,
+    "init_std_dev": 0.01,
+}
+
+
+def row(ours, our_score, our_seconds, rival, score, seconds, bound=""):
+    return {
+        "Ours": ours,
+        "Score": f"{our_score:.4f}",
+        "Time": duration(our_seconds),
+        "Rival": rival,
+        "Its score": f"{score:.4f}",
+        "Its time": duration(seconds),
+        "Speed-up": bound + times(seconds / our_seconds),
+    }
+
+
+def rating_races(ratings):
+    split = al.split_ratings(ratings, validation=0)
+
+    def reach(target, name, epoch_counts, **settings):
+        """The shortest of these runs that does as well as `target`, or else the longest."""
+        for epochs in epoch_counts:
+            model = make(name, epochs=epochs, **settings).fit(split.train)
+            if (score := al.evaluate(model, split.test)["rmse"]) <= target:
+                break
+        return f"`{name}`, {epochs} epochs", score, timed(partial(model.fit, split.train), 3)[1]
+
+    ours = reach(FORMULA_RMSE, "autorec-dropout", range(4, 31))
+    score, seconds = lbfgs_until(split, FORMULA_RMSE, PATIENCE_FOR_DENSE * ours[2])
+    stopped = score > FORMULA_RMSE
+    yield row(*ours, "dense formula" + ", stopped" * stopped, score, seconds, "over " * stopped)
+
+    pairs = split.test.user_indices, split.test.item_indices
+    for label, settings in (("tuned", SURPRISE_TUNED), ("defaults", {})):
+        predicted, seconds = ask_peer("surprise_svd", split.train.matrix, pairs, **settings)
+        rival = f"Surprise SVD, {label}", rmse(split.test.values, predicted), seconds
+        yield row(*reach(rival[1], "autorec-dropout", range(2, 31)), *rival)
+        yield row(*reach(rival[1], "biased-mf", (25, 50, 100, 200, 400), rank=128), *rival)
+
+
+def ranking_races(ratings):
+    split = al.split_users(ratings.to_clicks())
+    history, targets = split.test.history.matrix, split.test.targets
+
+    def ndcg(scores):
+        items, _ = top_unseen(scores.__getitem__, history, 100)
+        hits = np.take_along_axis(targets.matrix.toarray(), items, axis=1) > 0
+        scored = targets.user_counts > 0
+        return ndcg_at(100, hits[scored], targets.user_counts[scored]).mean()
+
+    ease, slim, wmf = make("ease"), make("slim"), make("wmf")
+    slim_settings = {
+        "alpha": (slim.l1 + slim.l2) / split.train.n_users,
+        "l1_ratio": slim.l1 / (slim.l1 + slim.l2),
+    }
+    ials = {
+        "n_components": wmf.rank,
+        "reg": wmf.penalty,
+        "alpha0": 1,
+        "nu": 0,
+        "loss_type": "ORIGINAL",
+        "train_epochs": wmf.sweeps,
+    }
+    als = {
+        "factors": wmf.rank,
+        "regularization": wmf.penalty,
+        "alpha": wmf.confidence,
+        "iterations": wmf.sweeps,
+    }
+    for name, library, peer, settings in (
+        ("ease", "irspack", "irspack_model", {"kind": "DenseSLIM", "reg": ease.penalty}),
+        (
+            "slim",
+            "irspack",
+            "irspack_model",
+            {"kind": "SLIM", "n_threads": THREADS, **slim_settings},
+        ),
+        (
+            "wmf",
+            "irspack",
+            "irspack_model",
+            {"kind": "IALS", "scale": wmf.confidence - 1, "n_threads": THREADS, **ials},
+        ),
+        ("wmf", "implicit", "implicit_als", als),
+    ):
+        model, our_seconds = timed(partial(make(name).fit, split.train), 3)
+        scores, seconds = ask_peer(peer, split.train.matrix, history, **settings)
+        our_score = al.evaluate(model, split.test)["ndcg@100"]
+        yield row(f"`{name}`", our_score, our_seconds, library, ndcg(scores), seconds)

@@ -1,0 +1,61 @@
+"""Run the named benchmarks, or all, and write their tables into book/speed.md."""
+
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+import autorec_lite as al
+from autorec_lite.training import has_bfloat16
+from epochs import against_dense, beside_a_busy_core, same_accuracy
+from features import data_and_commands, each_model
+from races import ranking_races, rating_races
+from scale import large_data
+
+PAGE = Path(__file__).parents[2] / "book" / "speed.md"
+
+
+def hardware(_):
+    yield {
+        "Processor": torch.cpu.get_capabilities()["cpu_name"],
+        "Threads": torch.get_num_threads(),
+        "bfloat16": "yes" if has_bfloat16(torch.device("cpu")) else "no",
+        "PyTorch": torch.__version__,
+    }
+
+
+BENCHMARKS = (
+    hardware,
+    against_dense,
+    same_accuracy,
+    rating_races,
+    ranking_races,
+    data_and_commands,
+    each_model,
+    beside_a_busy_core,
+    large_data,
+)
+
+
+def main(names):
+    benchmarks = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if unknown := set(names) - set(benchmarks):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(benchmarks)}.")
+    ratings = al.load_movielens("1m")
+    for name in names or benchmarks:
+        torch.manual_seed(0)
+        rows = []
+        for row in benchmarks[name](ratings):
+            print(*row.values(), sep=" | ", flush=True)
+            rows.append(row)
+        table = pd.DataFrame(rows).fillna("").to_markdown(index=False, disable_numparse=True)
+        slot = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+        PAGE.write_text(
+            re.sub(slot, f"\n{table}\n\n", PAGE.read_text("utf-8"), flags=re.S), "utf-8"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

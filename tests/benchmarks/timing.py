@@ -1,0 +1,44 @@
+"""What the benchmarks share."""
+
+from statistics import median
+from time import perf_counter
+
+import autorec_lite as al
+
+
+def timed(work, repeats=1):
+    """Return the result of `work()`, and its least seconds."""
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        result = work()
+        times.append(perf_counter() - start)
+    return result, min(times)
+
+
+def in_turns(*measures, rounds=3):
+    """Each measure's median. They take turns, so that a slow minute slows them all."""
+    return map(
+        median, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
+    )
+
+
+def make(name, **settings):
+    """The preset on the CPU, with those of the settings that it has."""
+    model = al.make_model(name, progress=False)
+    settings |= {"device": "cpu"}
+    return model.set_params(**{key: settings[key] for key in settings.keys() & model.get_params()})
+
+
+def epoch_seconds(model, train):
+    return model.fit(train).history_["seconds"].diff().median()
+
+
+def duration(seconds):
+    if seconds >= 1:
+        return f"{seconds:.{1 if seconds < 100 else 0}f} s"
+    return f"{seconds * 1e3:.{1 if seconds < 0.01 else 0}f} ms"
+
+
+def times(ratio):
+    return f"{ratio:.{1 if ratio < 20 else 0}f}×"
