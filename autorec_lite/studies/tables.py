@@ -1,5 +1,8 @@
 """From rows of fits to the tables of the book: means, intervals, and published figures."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import pandas as pd
 
 from autorec_lite.evaluation import mean_interval
@@ -20,6 +23,12 @@ def paired(rows: pd.DataFrame, metric: str, against: object, by: str = "arm") ->
     """Summarise each group's difference from the group `against`, split by split."""
     reference = rows[rows[by] == against].set_index("split")[metric]
     return summarise(rows.assign(gap=rows[metric] - rows["split"].map(reference)), "gap", by)
+
+
+def step_by_step(rows: pd.DataFrame, metric: str, arms: Sequence[str]) -> pd.DataFrame:
+    """Summarise each of these arms' paired difference from the one before it."""
+    steps = {arm: paired(rows, metric, before).loc[arm] for before, arm in pairwise(arms)}
+    return pd.DataFrame(steps).T
 
 
 def as_intervals(summary: pd.DataFrame, digits: int = 4, signed: bool = False) -> pd.Series:

@@ -13,9 +13,9 @@ from timing import duration, make, timed, times
 
 FORMULA_RMSE = 0.834
 PATIENCE_FOR_DENSE = 30  # times our time
-# The best of SURPRISE_TRIED on the split's validation ratings.
+# The best of five settings on the split's validation ratings.
 SURPRISE_TUNED = {
-    "n_factors": 100,
+    "n_factors": 200,
     "n_epochs": 60,
     "lr_all": 0.005,
     "reg_all": 0.05,
@@ -56,7 +56,7 @@ def rating_races(ratings):
         predicted, seconds = ask_peer("surprise_svd", split.train.matrix, pairs, **settings)
         rival = f"Surprise SVD, {label}", rmse(split.test.values, predicted), seconds
         yield row(*reach(rival[1], "autorec-dropout", range(2, 31)), *rival)
-        yield row(*reach(rival[1], "biased-mf", (25, 50, 100, 200, 400), rank=128), *rival)
+        yield row(*reach(rival[1], "biased-mf", (25, 50, 100, 150, 200, 400)), *rival)
 
 
 def ranking_races(ratings):

@@ -6,7 +6,7 @@ import autorec_lite as al
 from autorec_lite.studies import provenance, runner
 from autorec_lite.studies.plan import Arm, fits_so_far, ladder
 from autorec_lite.studies.stored import store_results
-from autorec_lite.studies.tables import beside_published, paired, summarise
+from autorec_lite.studies.tables import beside_published, paired, step_by_step, summarise
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -112,6 +112,7 @@ def test_tables_by_hand():
     rows = rows.assign(status="ok", dataset="1m")
     assert summarise(rows, "rmse").loc["a"].tolist() == pytest.approx([2, 12.706], abs=1e-3)
     assert paired(rows, "rmse", against="a").loc["b"].tolist() == [1, 0]
+    assert step_by_step(rows, "rmse", ["b", "a"]).loc["a"].tolist() == [-1, 0]
     published = pd.DataFrame({"arm": ["b", "c"], "value": 2.5, "dataset": "1m", "metric": "rmse"})
     assert beside_published(rows, published, "rmse").to_numpy().tolist() == [
         ["2.0000 ± 12.7062", "", ""],

@@ -36,7 +36,10 @@ class Factors(nn.Module):
 
 def _weighted_norm(vectors: Tensor, cells: Cells) -> Tensor:
     # The root of a row's count predicts better than the two usual weights, 1 and the count itself.
-    return (cells.row_starts.diff().sqrt() * vectors.square().sum(dim=1)).sum()
+    by_row = cells.row_starts.diff().sqrt()
+    # Later dimensions cost more, so strong patterns shrink less than weak ones, as they do in SGD.
+    by_dimension = ((torch.arange(vectors.shape[1], device=vectors.device) + 4) / 16) ** (1 / 3)
+    return by_row @ vectors.square() @ by_dimension
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,7 +53,7 @@ class BiasedMF(NeuralModel, RatingModel):
 
     rank: int = 64
     penalty: float | None = None
-    learning_rate: float = 0.03
+    learning_rate: float = 0.06
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
         require_memory(6 * (stars.n_users + stars.n_items) * self.rank, "BiasedMF")

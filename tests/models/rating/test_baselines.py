@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
 import autorec_lite as al
+from autorec_lite.models.rating.factorisation import _weighted_norm
 from autorec_lite.models.rating.rbm import Machine
 from autorec_lite.sparse import from_scipy
 from autorec_lite.training import seeded
@@ -76,3 +77,11 @@ def test_the_rbms_gibbs_chain_reaches_its_exact_distribution(machine):
     seen = torch.bincount(3 * levels[::2] + levels[1::2], minlength=9) / 20_000
     exact = joint_weights(machine).sum(2).flatten()
     torch.testing.assert_close(seen, exact / exact.sum(), atol=0.012, rtol=0)
+
+
+def test_the_factorisations_penalty_by_hand():
+    """Rows with 4 ratings and 1 weigh 2 and 1. Dimension 12 weighs 1, and 124 weighs 2."""
+    cells, _ = from_scipy(csr_array([[1.0, 1, 1, 1], [0, 1, 0, 0]]))
+    vectors = torch.zeros(2, 125)
+    vectors[0, 12], vectors[1, 124] = 3, 2
+    assert _weighted_norm(vectors, cells).item() == pytest.approx(2 * 9 + 2 * 4)
