@@ -12,6 +12,7 @@ dependencies:
   - jupyter
   - jupyter-book>=1.0.4,<2
   - nbval
+  - make
   - pip
   - pip:
       - -r requirements.txt

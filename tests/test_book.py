@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ import pytest
 import yaml
 
 import autorec_lite as al
+import findings
+import install_cell
+import verdicts
 from autorec_lite import cli
 from autorec_lite.studies.tables import as_intervals, summarise
 
@@ -49,6 +53,20 @@ def test_figures_have_alt_text_and_stored_tables_and_source_are_compared(cells):
             assert "nbval-check-output" in cell.metadata.get("tags", []), cell.source
 
 
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_chapter_has_its_shape_and_reads_as_a_plain_notebook(path):
+    cells = nbformat.read(path, 4).cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    assert re.match(r"# .+\n\n\*\*.+\?\*\*\n\n.*runs in", prose)
+    assert re.findall(r"^## (.+)", prose, re.M)[-2:] == ["Summary", "Exercises"]
+    solutions = [cell for cell in cells if "hide-cell" in cell.metadata.get("tags", [])]
+    assert len(solutions) == len(re.findall(r"^\*\*\d\.\*\*", prose, re.M)) == 3
+    assert not re.search(r"\{[\w:-]+\}`|```\{", prose), "a MyST role or directive"
+    outputs = (output for cell in cells for output in cell.get("outputs", []))
+    printed = "".join(o.get("text", "") + o.get("data", {}).get("text/plain", "") for o in outputs)
+    assert not re.search(r"(^|[\s'\"(])/\w+/\w|it/s|Warning", printed)
+
+
 def test_every_chapter_and_page_is_in_the_contents():
     contents = yaml.safe_load((ROOT / "book" / "_toc.yml").read_text())
     listed = [entry["file"] for part in contents["parts"] for entry in part["chapters"]]
@@ -74,6 +92,7 @@ def test_nbval_fails_a_cell_that_raises_and_a_table_that_is_out_of_date(tmp_path
     [p for p in PAGES if re.search("```python|^autorec-lite", p.read_text("utf-8"), re.M)],
     ids=lambda p: p.name,
 )
+@pytest.mark.usefixtures("empty_cache")
 def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
     """On synthetic ratings that carry the ids which the examples name."""
     ids = dict(zip(ratings.to_clicks().item_ids, [1, 260, 661, 1193, 1196], strict=False))
@@ -90,12 +109,32 @@ def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
 
 
 def test_the_readmes_figures_are_the_stored_results():
-    lines = re.findall(
-        r"^\| `([\w-]+)`.*?\| (0\.\d+ ± 0\.\d+) \|", PAGES[0].read_text("utf-8"), re.M
-    )
-    stored = pd.concat(
-        as_intervals(summarise(al.load_results(study).query("dataset == '1m'"), metric), digits=3)
-        for study, metric in [("rating-baselines", "rmse"), ("ranking-baselines", "ndcg@100")]
-    )
-    assert len(lines) >= 6
-    assert lines == [(name, stored[name]) for name, _ in lines]
+    cells = re.findall(r"`([\w-]+)` \| (0\.\d+ ± 0\.\d+) ", PAGES[0].read_text("utf-8"))
+    rows = pd.concat(map(al.load_results, ["rating-baselines", "ranking-baselines", "beyond"]))
+    rows = rows.assign(score=rows["rmse"].fillna(rows["ndcg@100"])).query("dataset == '1m'")
+    stored = as_intervals(summarise(rows, "score"), digits=3)
+    assert len(cells) == 6
+    assert cells == [(name, stored[name]) for name, _ in cells]
+
+
+def test_the_findings_page_is_up_to_date():
+    assert findings.PAGE.read_text("utf-8") == findings.page(), "run make findings"
+
+
+@pytest.mark.parametrize(
+    ("mean", "verdict"), [(3, "HOLDS"), (1, "UNCLEAR"), (-1, "UNCLEAR"), (-3, "FAILS")]
+)
+def test_a_verdict_follows_its_interval(mean, verdict):
+    assert verdicts.is_positive("", "", "", (mean, 2), 1).verdict == getattr(verdicts, verdict)
+
+
+def test_the_install_cell_installs_the_published_commit_only_where_needed(tmp_path, monkeypatch):
+    path, commands = Path(shutil.copy(NOTEBOOKS[0], tmp_path)), []
+    install_cell.add_install_cell(path, "ADDRESS", "COMMIT")
+    cell = next(cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
+    monkeypatch.setattr(subprocess, "run", lambda command, check: commands.append(command[-1]))
+    exec(cell.source, {})
+    assert commands == []
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    exec(cell.source, {})
+    assert commands == ["autorec-lite[plots] @ git+ADDRESS@COMMIT"]

@@ -53,6 +53,7 @@ def _reuse_up_to(n_bytes: int) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, n_bytes)
         libc.mallopt(M_TRIM_THRESHOLD, 2 * n_bytes)
+        libc.malloc_trim(0)
 
 
 def _watch(done: Event, n_threads: int) -> None:

@@ -46,9 +46,9 @@ class BayesianMF(RatingModel):
                     stretch = kept * n_stretches // (self.sweeps - burn_in)
                     sums[:, stretch] += vectors
                     counts[stretch] += 1
-        vectors = (sums / counts).numpy()
-        self.offsets_ = vectors[..., 0].mean(axis=1)  # the users, then the items
-        self.factors_ = vectors[..., 1:].reshape(n_vectors, -1) / np.float32(n_stretches**0.5)
+        means = (sums / counts).numpy()
+        self.offsets_ = means[..., 0].mean(axis=1)  # the users, then the items
+        self.factors_ = means[..., 1:].reshape(n_vectors, -1) / np.float32(n_stretches**0.5)
 
     def _sweep(self, stars: Ratings) -> Iterator[Tensor]:
         centred = stars.with_values(stars.values - self.mean_).matrix
