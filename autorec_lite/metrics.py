@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating]
+from autorec_lite.data.ratings import Floats
 
 
 def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:

@@ -27,6 +27,9 @@ class HeldOutUsers:
     history: Ratings
     targets: Ratings
 
+    def fingerprint(self) -> str:
+        return self.history.fingerprint() + self.targets.fingerprint()
+
 
 @dataclass(frozen=True)
 class UserSplit:

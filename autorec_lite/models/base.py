@@ -70,6 +70,10 @@ class Model(BaseEstimator, ABC):
         """Every setting but `checkpoint`, which is a folder of one computer."""
         return {name: value for name, value in self.get_params().items() if name != "checkpoint"}
 
+    def _result_settings(self) -> dict[str, Any]:
+        """The settings that can change what is learned."""
+        return {name: v for name, v in self._portable_settings().items() if name != "progress"}
+
     def _seen(self, users: Indices) -> csr_array:
         return self.train_.matrix[users]
 
@@ -79,6 +83,10 @@ class Model(BaseEstimator, ABC):
 
     def _stops_early(self) -> bool:
         return False
+
+    def _uses_validation(self, train: Ratings) -> bool:
+        """Whether a first fit, scored on validation data, is of any use before the refit."""
+        return self._ladder(train) is not None
 
     def _tunes_unasked(self, train: Ratings) -> bool:
         """Whether `fit(train)` holds out validation data of its own."""
@@ -95,6 +103,8 @@ class Model(BaseEstimator, ABC):
     def _tune_and_fit(self, train: Ratings, validation: Any, refit_on: Ratings | None) -> Self:
         if validation is None:
             fitted = self._trial(train)
+        elif refit_on is not None and not self._uses_validation(train):
+            fitted = self._trial(refit_on)
         else:
             fitted, chosen, trials = self._choose(train, validation)
             if refit_on is not None:

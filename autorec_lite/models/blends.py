@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Self
+from typing import Any
 
 from scipy.sparse import csr_array
 
@@ -48,11 +48,6 @@ class Blend(Model):
         autoencoder, partner = map(answer, self.members_)
         return self.weight * autoencoder + (1 - self.weight) * partner
 
-    def _tune_and_fit(self, train: Ratings, validation: Any, refit_on: Ratings | None) -> Self:
-        if refit_on is not None:  # with nothing to choose, a first fit would only be thrown away
-            return super()._tune_and_fit(refit_on, None, None)
-        return super()._tune_and_fit(train, validation, None)
-
     def _saved_state(self) -> dict[str, Any]:
         members = [
             {"settings": member._portable_settings(), **member._saved_state(), "train_": None}
@@ -68,7 +63,9 @@ class Blend(Model):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        require_amount(1, weight=self.weight)
+        require_amount(weight=self.weight)
+        if self.weight > 1:
+            raise ValueError(f"weight must be from 0 to 1, not {self.weight!r}.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import torch
 from scipy.sparse import csr_array
@@ -14,7 +14,16 @@ from torch import nn
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.models.base import Model
 from autorec_lite.models.checks import require_amount, require_count
-from autorec_lite.training import Checkpoint, Loss, Plan, Validation, choose_device, seeded, train
+from autorec_lite.training import (
+    Checkpoint,
+    Loss,
+    Plan,
+    Validation,
+    choose_device,
+    folder_for_fit,
+    seeded,
+    train,
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,7 +37,7 @@ class NeuralModel(Model):
         batch_size: about how many rows make one step. None: all of them.
         device: "auto" is CUDA where there is one. A fitted model always ends up on the CPU.
         checkpoint: a folder in which training saves its state every minute. The same fit, run
-            again, goes on from there to the same result.
+            again, goes on from there to the same result. A fit that finishes removes its files.
     """
 
     epochs: int | None = None
@@ -56,16 +65,20 @@ class NeuralModel(Model):
     def _train(
         self, matrix: csr_array, loss: Loss, plan: Plan, validation: Validation | None = None
     ) -> None:
-        checkpoint = self._checkpoint(plan, validation)
+        run = self._result_settings(), len(self.train_), plan.label, validation is None
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, *run)
         self.history_ = train(self.network_, matrix, loss, plan, validation, checkpoint)
 
-    def _checkpoint(self, plan: Plan, validation: Validation | None) -> Checkpoint | None:
-        if self.checkpoint is None:
-            return None
-        settings = self.get_params() | {"checkpoint": None, "progress": None}
-        data = self.train_.fingerprint(), validation and validation.fingerprint()
-        stage = self.network_, replace(plan, progress=False), self._device()
-        return Checkpoint(self.checkpoint, settings, data, stage)
+    def _tune_and_fit(self, train: Ratings, validation: Any, refit_on: Ratings | None) -> Self:
+        if (parent := self.checkpoint) is None:
+            return super()._tune_and_fit(train, validation, refit_on)
+        data = [part and part.fingerprint() for part in (train, validation, refit_on)]
+        fit = type(self).__name__, self._result_settings(), data, choose_device(self.device)
+        try:
+            with folder_for_fit(parent, *fit) as self.checkpoint:
+                return super()._tune_and_fit(train, validation, refit_on)
+        finally:
+            self.checkpoint = parent
 
     def _device(self) -> torch.device:
         return next(self.network_.parameters()).device
@@ -89,6 +102,9 @@ class NeuralModel(Model):
 
     def _stops_early(self) -> bool:
         return self.patience is not None
+
+    def _uses_validation(self, train: Ratings) -> bool:
+        return True  # for the learning curve in `trials_`, if for nothing else
 
     def _tunes_unasked(self, train: Ratings) -> bool:
         return self.epochs is None and (self._stops_early() or self._ladder(train) is not None)

@@ -94,7 +94,7 @@ def _encode(value: Any, name: str, arrays: Arrays) -> Any:
         case dict():
             return {"dict": parts(value)}
         case tuple():
-            return {"tuple": [_encode(part, name, arrays) for part in value]}
+            return {"tuple": _encode(list(value), name, arrays)}
         case list():
             return [_encode(part, f"{name}/{at}", arrays) for at, part in enumerate(value)]
         case np.generic():
@@ -112,7 +112,7 @@ def _decode(value: Any, arrays: Arrays) -> Any:
         case "array":
             return arrays[parts]
         case "tuple":
-            return tuple(parts)
+            return tuple(_decode(parts, arrays))
         case "range":
             return pd.RangeIndex(*parts)
         case "index":
@@ -126,5 +126,7 @@ def _decode(value: Any, arrays: Arrays) -> Any:
         case "sparse":
             return csr_array((fields["data"], fields["indices"], fields["indptr"]), fields["shape"])
         case "ratings":
+            if fields["catalogue"] is not None:
+                fields["catalogue"] = fields["catalogue"].astype("string")
             return Ratings(**fields)
     return fields

@@ -58,9 +58,7 @@ def ladder(middle: float, factor: float = 2.0, rungs: int = 8) -> list[float]:
 
 def every_setting(model: str, settings: Row) -> str:
     """Return JSON with the defaults spelled out, so that a row outlives a change of default."""
-    spelled_out = make_model(model, **settings)._portable_settings()
-    del spelled_out["progress"]
-    return json.dumps(spelled_out)
+    return json.dumps(make_model(model, **settings)._result_settings())
 
 
 def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> list[Fit]:

@@ -1,6 +1,5 @@
 """Which code, libraries and processor produced a row."""
 
-import hashlib
 import platform
 import subprocess
 from importlib.metadata import version
@@ -9,31 +8,24 @@ from pathlib import Path
 import torch
 
 from autorec_lite.studies.plan import Row
+from autorec_lite.training import code_hash
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
-# Everything that a fit runs. Editing any of it empties the resume cache, in effect.
-FIT_CODE = ("data/*.py", "sparse.py", "training/*.py", "models/**/*.py", "studies/protocols.py")
-SCORING_CODE = ("metrics.py", "evaluation.py")
 
 
 def provenance() -> Row:
     """Return the columns `code`, `commit`, `versions` and `hardware`."""
+    return {"code": code_hash(), "commit": _commit()} | environment()
+
+
+def environment() -> Row:
+    """Return the columns that may differ from one computer of a cluster to the next."""
     versions = [f"python {platform.python_version()}", *(f"{n} {version(n)}" for n in LIBRARIES)]
     hardware = f"{torch.cpu.get_capabilities()['cpu_name']} {platform.machine()}, one thread"
     if torch.cuda.is_available():
         hardware += f", {torch.cuda.get_device_name()}"
-    return {
-        "code": _code_hash(),
-        "commit": _commit(),
-        "versions": ", ".join(versions),
-        "hardware": hardware,
-    }
-
-
-def _code_hash() -> str:
-    paths = sorted(path for pattern in FIT_CODE + SCORING_CODE for path in PACKAGE.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+    return {"code": code_hash(), "versions": ", ".join(versions), "hardware": hardware}
 
 
 def _commit() -> str:

@@ -15,7 +15,7 @@ from autorec_lite.data.movielens import cache_folder
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.studies.plan import Arm, Fit, Row, fits_so_far
 from autorec_lite.studies.protocols import run_fit
-from autorec_lite.studies.provenance import provenance
+from autorec_lite.studies.provenance import environment, provenance
 from autorec_lite.training import progress_bar
 
 
@@ -72,7 +72,7 @@ class _Ledger:
 
 
 def _attempt(fit: Fit, ratings: Ratings, origin: Row) -> tuple[Fit, Row]:
-    here = provenance()  # on a cluster, another computer's
+    here = environment()  # on a cluster, another computer's
     try:
         if differing := [name for name in ("code", "versions") if here[name] != origin[name]]:
             raise RuntimeError(f"The worker's {differing[0]} and the caller's are not the same.")

@@ -1,7 +1,7 @@
 """The one training loop, and its parts: plan, batches, optimiser, checkpoints and hardware."""
 
 from autorec_lite.training.batching import Batch, ShuffledBatches, batches
-from autorec_lite.training.checkpoints import Checkpoint
+from autorec_lite.training.checkpoints import Checkpoint, code_hash, folder_for_fit
 from autorec_lite.training.hardware import choose_device, fast_precision, has_bfloat16, seeded
 from autorec_lite.training.loop import progress_bar, train
 from autorec_lite.training.plan import Loss, OptimizerName, Plan, Terms, Validation
@@ -19,7 +19,9 @@ __all__ = [
     "Validation",
     "batches",
     "choose_device",
+    "code_hash",
     "fast_precision",
+    "folder_for_fit",
     "has_bfloat16",
     "l2_penalty",
     "progress_bar",

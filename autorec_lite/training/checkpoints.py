@@ -1,7 +1,10 @@
-"""A run's state on disk, so that a fit that is stopped resumes to the same result."""
+"""A fit's state on disk, so that one that is stopped resumes to the same result."""
 
 import hashlib
-from importlib.metadata import version
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from pickle import UnpicklingError
@@ -13,15 +16,32 @@ import torch
 from autorec_lite.data.files import atomic_write
 
 SECONDS_BETWEEN_SAVES = 60.0
+PACKAGE = Path(__file__).parents[1]
+FIT_CODE = ("data/*.py", "sparse.py", "training/*.py", "models/**/*.py", "studies/protocols.py")
+SCORING_CODE = ("metrics.py", "evaluation.py")
+
+
+@cache
+def code_hash() -> str:
+    """A hash of all the code that a fit runs, as this process first found it."""
+    paths = sorted(path for pattern in FIT_CODE + SCORING_CODE for path in PACKAGE.glob(pattern))
+    return _hash([path.read_text("utf-8") for path in paths])[:12]
+
+
+@contextmanager
+def folder_for_fit(parent: str | PathLike[str], *identity: object) -> Iterator[Path]:
+    """Yield a folder that no other fit, or other code, can share. Remove it if the block ends."""
+    folder = Path(parent) / f"fit-{_hash([*identity, code_hash(), torch.__version__])}"
+    folder.mkdir(parents=True, exist_ok=True)
+    yield folder
+    shutil.rmtree(folder)
 
 
 class Checkpoint:
-    """One run's file in `folder`. Its name is a hash of `identity`, so no other run can read it."""
+    """The file of one of a fit's runs: a trial, the refit, or pretraining."""
 
     def __init__(self, folder: str | PathLike[str], *identity: object) -> None:
-        key = repr([*identity, version("autorec-lite"), version("torch")])
-        self.path = Path(folder) / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.checkpoint"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = Path(folder) / f"{_hash(identity)}.checkpoint"
         self.saved_at = monotonic()
 
     def is_due(self) -> bool:
@@ -46,3 +66,7 @@ class Checkpoint:
         if on_gpu is not None:
             torch.cuda.set_rng_state(on_gpu, device)
         return state
+
+
+def _hash(parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -19,7 +19,6 @@ class Validation:
 
     name: str
     score: Callable[[], float]
-    fingerprint: Callable[[], str] = str  # tells a checkpoint which data is scored
     higher_is_better: bool = False
 
 

@@ -90,13 +90,15 @@ def _optimizer(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
             history_size=LBFGS_MEMORY,
             line_search_fn="strong_wolfe",
         )
+    # NumPy's numbers would end up in the optimiser's state, which a checkpoint could not load.
+    rate, decay, penalty = map(float, (plan.learning_rate, plan.weight_decay, plan.penalty))
     if plan.optimizer == "rprop":
-        return torch.optim.Rprop(weights, plan.learning_rate)
+        return torch.optim.Rprop(weights, rate)
     groups = [
-        {"params": _matrices(network), "weight_decay": plan.weight_decay + plan.penalty},
-        {"params": [bias for bias in weights if bias.ndim < 2], "weight_decay": plan.weight_decay},
+        {"params": _matrices(network), "weight_decay": decay + penalty},
+        {"params": [bias for bias in weights if bias.ndim < 2], "weight_decay": decay},
     ]
-    return torch.optim.Adam(groups, plan.learning_rate, fused=True)
+    return torch.optim.Adam(groups, rate, fused=True)
 
 
 def _one_cycle(done: float, warm_up: float = 0.3) -> float:

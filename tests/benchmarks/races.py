@@ -11,6 +11,7 @@ from dense import lbfgs_until
 from peers import THREADS, ask_peer
 from timing import duration, make, timed, times
 
+WMF_PENALTY = 30  # our default at this size
 FORMULA_RMSE = 0.834
 PATIENCE_FOR_DENSE = 30  # times our time
 # The best of five settings on the split's validation ratings.
@@ -76,7 +77,7 @@ def ranking_races(ratings):
     }
     ials = {
         "n_components": wmf.rank,
-        "reg": wmf.penalty,
+        "reg": WMF_PENALTY,
         "alpha0": 1,
         "nu": 0,
         "loss_type": "ORIGINAL",
@@ -84,7 +85,7 @@ def ranking_races(ratings):
     }
     als = {
         "factors": wmf.rank,
-        "regularization": wmf.penalty,
+        "regularization": WMF_PENALTY,
         "alpha": wmf.confidence,
         "iterations": wmf.sweeps,
     }

@@ -77,9 +77,7 @@ def test_a_saved_model_is_the_same_model(model, tmp_path):
     model.save(tmp_path / "model.safetensors")
     loaded = al.load_model(tmp_path / "model.safetensors")
     assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
-    pd.testing.assert_frame_equal(
-        loaded.recommend_many(), model.recommend_many(), check_dtype=False
-    )
+    pd.testing.assert_frame_equal(loaded.recommend_many(), model.recommend_many())
     pd.testing.assert_frame_equal(loaded.history_, model.history_, check_column_type=False)
 
 

@@ -7,6 +7,7 @@ from autorec_lite.studies import provenance, runner
 from autorec_lite.studies.plan import Arm, fits_so_far, ladder
 from autorec_lite.studies.stored import store_results
 from autorec_lite.studies.tables import beside_published, paired, step_by_step, summarise
+from autorec_lite.training import checkpoints
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -74,7 +75,8 @@ def test_edited_code_or_other_data_never_gets_old_numbers(ratings, fits_run, tmp
     arms = [Arm("mean", "mean", n_splits=1)]
     loss = tmp_path / "package" / "models" / "rating" / "loss.py"
     loss.parent.mkdir(parents=True)
-    monkeypatch.setattr(provenance, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(checkpoints, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(provenance, "code_hash", checkpoints.code_hash.__wrapped__)
     other = ratings.with_values(ratings.values + 1)
     for code, data, total in [
         ("a", ratings, 1),

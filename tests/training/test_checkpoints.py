@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -10,9 +11,10 @@ CASES = {
     "a search and a refit": ("autorec-dropout", {"hidden": 8, "batch_size": 20, "epochs": 6}),
     "L-BFGS": ("autorec-paper", {"hidden": 8, "epochs": 12, "penalty": 10}),
     "RProp": ("autorec-paper", {"hidden": 8, "epochs": 12, "optimizer": "rprop"}),
-    "sampling": ("i-rbm", {"hidden": 8, "epochs": 8, "penalty": 1}),
+    "sampling": ("i-rbm", {"hidden": 8, "epochs": 8, "penalty": np.float64(1)}),
     "early stopping": ("cvae-paper", {"hidden": 8, "latent": 4, "patience": 2, "epochs": 40}),
     "pretraining": ("sdae", {"hidden": (8, 4, 8), "pretrain_epochs": 2, "epochs": 2}),
+    "equal stages": ("autorec-paper", {"hidden": 8, "pretrain_epochs": 3, "epochs": 3}),
 }
 
 
@@ -57,28 +59,41 @@ def test_a_killed_fit_resumes_to_the_same_model(
     pd.testing.assert_frame_equal(*(m.history_.drop(columns="seconds") for m in (model, whole)))
 
 
-def test_other_settings_or_data_never_resume_a_run(split, epochs, tmp_path):
-    model = al.AutoRec(hidden=4, epochs=1, penalty=1, refit=False, checkpoint=tmp_path)
-    for runs, (settings, *data) in enumerate(
-        [
-            ({}, split.train),
-            ({"input_dropout": 0.5}, split.train),
-            ({}, split.test),
-            ({}, split.train, split.test),
-            ({}, split.train, split.validation),
-        ],
-        start=1,
-    ):
-        for _ in range(2):
-            clone(model).set_params(**settings).fit(*data)
-            assert len(epochs) == runs
+def killed(model, epochs, *data):
+    """Stop a fit after its first epoch, and return that epoch's number."""
+    epochs.clear()
+    epochs.limit = 1
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*data)
+    return epochs[0]
 
 
-def test_a_damaged_checkpoint_is_named_and_a_saved_model_forgets_the_folder(split, tmp_path):
-    model = al.AutoRec(hidden=4, epochs=1, checkpoint=tmp_path / "state").fit(split.train)
-    model.save(tmp_path / "model.safetensors")
-    assert al.load_model(tmp_path / "model.safetensors").checkpoint is None
-    (path,) = (tmp_path / "state").iterdir()
+def test_other_settings_data_or_code_never_resume_a_run(split, epochs, tmp_path, monkeypatch):
+    model = al.AutoRec(hidden=4, epochs=5, penalty=1, refit=False, checkpoint=tmp_path)
+    for settings, *data in [
+        ({}, split.train),
+        ({"input_dropout": 0.5}, split.train),
+        ({}, split.train.with_values(split.train.values[::-1])),
+        ({}, split.train, split.test),
+        ({}, split.train, split.validation),
+    ]:
+        assert [killed(clone(model).set_params(**settings), epochs, *data) for _ in "ab"] == [1, 2]
+    monkeypatch.setattr(checkpoints, "code_hash", lambda: "edited")
+    assert killed(model, epochs, split.train) == 1
+
+
+def test_a_damaged_checkpoint_is_named(split, epochs, tmp_path):
+    model = al.AutoRec(hidden=4, epochs=2, checkpoint=tmp_path)
+    killed(model, epochs, split.train)
+    (path,) = tmp_path.glob("*/*")
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ValueError, match=f"{path.name} is damaged"):
         model.fit(split.train)
+
+
+def test_a_finished_fit_leaves_the_folder_as_it_was_and_is_saved_without_it(split, tmp_path):
+    (tmp_path / "mine.txt").touch()
+    model = al.AutoRec(hidden=4, epochs=1, checkpoint=tmp_path).fit(split.train)
+    assert (model.checkpoint, list(tmp_path.iterdir())) == (tmp_path, [tmp_path / "mine.txt"])
+    model.save(tmp_path / "model.safetensors")
+    assert al.load_model(tmp_path / "model.safetensors").checkpoint is None

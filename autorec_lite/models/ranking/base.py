@@ -106,10 +106,7 @@ class RankingModel(Model):
             hits = self.hits(validation, 100)
             return float(ndcg_at(100, hits.at_rank, hits.n_targets).mean())
 
-        def fingerprint() -> str:
-            return validation.history.fingerprint() + validation.targets.fingerprint()
-
-        return Validation("validation_ndcg@100", score, fingerprint, higher_is_better=True)
+        return Validation("validation_ndcg@100", score, higher_is_better=True)
 
     def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
         """Return `clicks` as a matrix of these users, or all of its own, by our items."""

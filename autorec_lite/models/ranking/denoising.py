@@ -77,7 +77,9 @@ class DenoisingAutoencoder(ClickAutoencoder):
         return {"loss": LIKELIHOODS[self.likelihood](logits, batch.cells).mean()}
 
     def _pretrain(self, clicks: Ratings) -> None:
-        plan = self._plan(epochs=self.pretrain_epochs, weight_decay=self.weight_decay)
+        plan = self._plan(
+            label="pretraining", epochs=self.pretrain_epochs, weight_decay=self.weight_decay
+        )
         inner, self.network_.inner = self.network_.inner, nn.Sequential()
         self._train(clicks.matrix, self._loss, plan)
         codes = self.network_.encode(self._cells(clicks.matrix)).detach()

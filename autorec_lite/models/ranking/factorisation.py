@@ -21,11 +21,12 @@ class WMF(RankingModel):
     """Fits ones for clicks and zeros elsewhere. A user is folded in against fixed item vectors.
 
     Args:
+        penalty: None is 30, or less on a file so small that 30 would shrink the vectors to zero.
         confidence: how many times more a click weighs than an empty cell.
     """
 
     rank: int = 64
-    penalty: float = 30.0
+    penalty: float | None = None
     confidence: float = 3.0
     sweeps: int = 15
 
@@ -41,7 +42,7 @@ class WMF(RankingModel):
 
     def _improve(self, P: Tensor, Q: Tensor, clicks: Cells) -> Tensor:
         """Move every row of P towards the solution in `_score`, by conjugate gradients."""
-        shared = Q.T @ Q + self.penalty * torch.eye(self.rank)
+        shared = Q.T @ Q + self._penalty() * torch.eye(self.rank)
 
         def residual_of(P: Tensor, target: float) -> Tensor:
             at_clicks = target - (self.confidence - 1) * sampled_product(clicks, P, Q)
@@ -60,7 +61,7 @@ class WMF(RankingModel):
     def _score(self, history: csr_array) -> Floats:
         """One ridge regression per user: (Q' C Q + penalty I) p = Q' C x."""
         Q = self.item_factors_
-        shared = Q.T @ Q + self.penalty * np.eye(self.rank, dtype=Q.dtype)
+        shared = Q.T @ Q + self._penalty() * np.eye(self.rank, dtype=Q.dtype)
         users = [
             np.linalg.solve(
                 shared + (self.confidence - 1) * own.T @ own, self.confidence * own.sum(0)
@@ -69,11 +70,14 @@ class WMF(RankingModel):
         ]
         return np.stack(users) @ Q.T
 
+    def _penalty(self) -> float:
+        return min(30, len(self.train_) ** 0.5 / 4) if self.penalty is None else self.penalty
+
     def _check_settings(self) -> None:
         super()._check_settings()
         require_count(rank=self.rank, sweeps=self.sweeps)
         require_amount(penalty=self.penalty, confidence=self.confidence)
-        if not (self.penalty and self.confidence):
+        if self.penalty == 0 or self.confidence == 0:
             raise ValueError("WMF needs a penalty and a confidence above 0.")
 
 

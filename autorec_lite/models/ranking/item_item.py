@@ -1,10 +1,10 @@
 """Linear models that score a history x as x B, for an item-by-item matrix B with no diagonal."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from scipy.sparse import csr_array, eye_array
 from sklearn.linear_model import enet_path
 
@@ -97,11 +97,9 @@ class SLIM(_ItemItem):
             if useful.any():
                 weights[item, useful] = self._regress(G, item, nearest[item, useful], random)
 
-        with (
-            ThreadPoolExecutor(torch.get_num_threads()) as pool,
-            progress_bar("SLIM", len(G), self.progress) as bar,
-        ):
-            for _ in pool.map(solve, range(len(G))):
+        threads = Parallel(torch.get_num_threads(), backend="threading", return_as="generator")
+        with progress_bar("SLIM", len(G), self.progress) as bar:
+            for _ in threads(map(delayed(solve), range(len(G)))):
                 bar.update()
         self.weights_ = _as_columns(nearest, weights)
 

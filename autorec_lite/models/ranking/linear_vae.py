@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_choice, require_count
+from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.ranking.autoencoder import ClickAutoencoder, ClickLayer, linear
 from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
-from autorec_lite.models.ranking.vae import Clusters, divergences
+from autorec_lite.models.ranking.prior import Clusters, divergences
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
@@ -33,7 +34,7 @@ class LinearVAENetwork(nn.Module):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearVAE(ClickAutoencoder):
+class LinearVAE(PenalisedModel, ClickAutoencoder):
     """What is left of the clustering VAE after chapter 11.
 
     Args:
@@ -47,7 +48,6 @@ class LinearVAE(ClickAutoencoder):
     input_dropout: float = 0.3
     likelihood: Likelihood = "logistic"
     beta: float = 0.2
-    penalty: float | None = None
     balance: float = 0.5
     n_clusters: int = 0
 
@@ -66,8 +66,7 @@ class LinearVAE(ClickAutoencoder):
         self._require_room()
         with self._training():
             self._start_from_popularity(self.network_.decoder)
-            penalty = _first_penalty(clicks) if self.penalty is None else self.penalty
-            plan = self._plan(penalty=penalty / clicks.n_users)
+            plan = self._plan(penalty=self._penalty() / clicks.n_users)
             self._train(clicks.matrix, self._loss, plan, validation)
 
     def _score(self, history: csr_array) -> Floats:
@@ -78,16 +77,12 @@ class LinearVAE(ClickAutoencoder):
         sizes = self.train_.n_items, self.hidden, self.n_clusters
         return LinearVAENetwork(*sizes, self.input_dropout)
 
-    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
-        return ("penalty", _first_penalty(train)) if self.penalty is None else None
+    def _first_penalty(self, train: Ratings) -> float:
+        return train.n_users**0.5 / 5
 
     def _check_settings(self) -> None:
         super()._check_settings()
         require_choice(LIKELIHOODS, likelihood=self.likelihood)
-        require_amount(beta=self.beta, penalty=self.penalty, balance=self.balance)
+        require_amount(beta=self.beta, balance=self.balance)
         require_count(0, n_clusters=self.n_clusters)
         require_count(hidden=self.hidden)
-
-
-def _first_penalty(clicks: Ratings) -> float:
-    return clicks.n_users**0.5 / 5

@@ -3,7 +3,6 @@
 The clustering paper's equations could not be recovered. The loss here is our reconstruction.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,28 +20,13 @@ from autorec_lite.models.ranking.autoencoder import (
     linear,
 )
 from autorec_lite.models.ranking.likelihoods import multinomial_loss
+from autorec_lite.models.ranking.prior import Clusters, divergences
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
 # On small data the ranking is good long before the clusters form, so no earlier epoch is kept.
 SETTLING_EPOCHS = 25
 USERS_AT_ONCE = 4096
-
-
-class Clusters(nn.Module):
-    """The prior p(z | y) = N(m_y, I) with p(y) = 1/C, and the classifier q(y | z)."""
-
-    def __init__(self, latent: int, n_clusters: int) -> None:
-        super().__init__()
-        self.means = nn.Parameter(torch.zeros(n_clusters, latent))
-        self.classifier = linear(latent, n_clusters)
-
-    def forward(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        """What moving the prior from 0 to m_y adds to the KL of z, and the KL of y: (users,)."""
-        log_pi = self.classifier(z).log_softmax(dim=1)
-        shift = self.means.square().sum(dim=1) / 2 - z @ self.means.T
-        pi = log_pi.exp()
-        return (pi * shift).sum(dim=1), (pi * log_pi).sum(dim=1) + math.log(len(self.means))
 
 
 class VAENetwork(nn.Module):
@@ -65,13 +49,6 @@ class VAENetwork(nn.Module):
     def forward(self, clicks: Cells) -> Tensor:
         """The logits at z = mu, by which items are ranked."""
         return self.decoder(self.encode(clicks)[0])
-
-
-def divergences(mu: Tensor, log_variance: Tensor, z: Tensor, clusters: Clusters | None) -> Terms:
-    """Each user's KL of z and KL of y. With no clusters the prior is N(0, I), and there is no y."""
-    kl_z = (mu.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
-    shift, kl_y = clusters(z) if clusters else torch.zeros_like(kl_z).expand(2, -1)
-    return {"kl_z": kl_z + shift, "kl_y": kl_y}
 
 
 def vae_loss(network: VAENetwork, clicks: Cells, epsilon: Tensor, beta: float) -> Terms:

@@ -18,19 +18,19 @@ from autorec_lite.models.layers import (
     require_mirrored,
     widths_of,
 )
+from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.rating.autorec_network import AutoRecNetwork, initialise, squared_error
 from autorec_lite.models.rating.vectors import VectorModel
 from autorec_lite.sparse import Cells, from_pairs, from_scipy
 from autorec_lite.training import Batch, Loss, OptimizerName, Plan, Terms, Validation
 
-DEFAULT_PENALTY = 350.0
 DEFAULT_INPUT_DROPOUT = 0.25
 DEFAULT_EPOCHS = {"adam": 30, "rprop": 200, "lbfgs": 300}
 COPIES_OF_WEIGHTS = {"adam": 6, "rprop": 7, "lbfgs": 22}  # gradients and optimiser state
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AutoRec(VectorModel):
+class AutoRec(PenalisedModel, VectorModel):
     """An autoencoder of each item's ratings, or of each user's.
 
     The defaults are the deep-learning style. `make_model("autorec-paper")` is the formula style.
@@ -54,7 +54,6 @@ class AutoRec(VectorModel):
     f: str = "identity"
     g: str = "sigmoid"
     baseline: bool | None = None
-    penalty: float | None = None
     input_dropout: float | None = None
     hidden_dropout: float = 0.0
     optimizer: OptimizerName = "adam"
@@ -93,9 +92,8 @@ class AutoRec(VectorModel):
 
     def _pretrain(self, vectors: csr_array) -> None:
         inner, self.network_.inner = self.network_.inner, nn.Sequential()
-        self._train(
-            vectors, self._loss(vectors), replace(self._schedule(), epochs=self.pretrain_epochs)
-        )
+        outer = replace(self._schedule(), epochs=self.pretrain_epochs, label="pretraining")
+        self._train(vectors, self._loss(vectors), outer)
         plan = self._plan(
             epochs=self.pretrain_epochs, learning_rate=1e-2, batch_size=256, one_cycle=True
         )
@@ -150,7 +148,7 @@ class AutoRec(VectorModel):
         return network
 
     def _schedule(self) -> Plan:
-        plan = self._plan(penalty=DEFAULT_PENALTY if self.penalty is None else self.penalty)
+        plan = self._plan(penalty=self._penalty())
         if self.optimizer == "adam":
             return replace(plan, one_cycle=self.one_cycle, weight_decay=self.weight_decay)
         return replace(plan, optimizer=self.optimizer, batch_size=None)
@@ -161,15 +159,15 @@ class AutoRec(VectorModel):
     def _uses_baseline(self) -> bool:
         return self.f == "identity" if self.baseline is None else self.baseline
 
-    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
-        return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
+    def _first_penalty(self, train: Ratings) -> float:
+        return 350.0
 
     def _check_settings(self) -> None:
         super()._check_settings()
         checks.require_choice(ACTIVATIONS, f=self.f, g=self.g)
         checks.require_choice(COPIES_OF_WEIGHTS, optimizer=self.optimizer)
         checks.require_choice(["sum", "mean"], reduction=self.reduction)
-        checks.require_amount(penalty=self.penalty, weight_scale=self.weight_scale)
+        checks.require_amount(weight_scale=self.weight_scale)
         checks.require_amount(
             1, input_dropout=self.input_dropout, hidden_dropout=self.hidden_dropout
         )

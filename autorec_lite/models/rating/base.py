@@ -108,7 +108,6 @@ class RatingModel(Model):
         return Validation(
             "validation_rmse",
             lambda: rmse(validation.values, self._to_ratings(self._predict_any(users, items))),
-            validation.fingerprint,
         )
 
     def _is_warm(self, users: Indices, items: Indices) -> Mask:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount
+from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.biases import BIAS_PENALTY
 from autorec_lite.training import Validation
@@ -27,21 +27,15 @@ class MeanBaseline(_BiasesOnly):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BiasBaseline(_BiasesOnly):
+class BiasBaseline(PenalisedModel, _BiasesOnly):
     """Predicts the mean plus a user's and an item's bias.
 
     Args:
         penalty: the ridge penalty on the biases. None: chosen on validation.
     """
 
-    penalty: float | None = None
-
     def _bias_penalty(self) -> float:
-        return BIAS_PENALTY if self.penalty is None else self.penalty
+        return self._penalty()
 
-    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
-        return ("penalty", BIAS_PENALTY) if self.penalty is None else None
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_amount(penalty=self.penalty)
+    def _first_penalty(self, train: Ratings) -> float:
+        return BIAS_PENALTY

@@ -8,14 +8,13 @@ from torch import Tensor, nn
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.checks import require_count, require_memory
 from autorec_lite.models.neural import NeuralModel
+from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.biases import BIAS_PENALTY
 from autorec_lite.sparse import Cells, from_pairs, sampled_product
 from autorec_lite.training import Batch, Terms, Validation
-
-DEFAULT_PENALTY = 1.25
 
 
 class Factors(nn.Module):
@@ -43,7 +42,7 @@ def _weighted_norm(vectors: Tensor, cells: Cells) -> Tensor:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BiasedMF(NeuralModel, RatingModel):
+class BiasedMF(PenalisedModel, NeuralModel, RatingModel):
     """Least squares with a ridge penalty, solved by Adam on all the ratings at once.
 
     Args:
@@ -52,19 +51,17 @@ class BiasedMF(NeuralModel, RatingModel):
     """
 
     rank: int = 64
-    penalty: float | None = None
     learning_rate: float = 0.06
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
         require_memory(6 * (stars.n_users + stars.n_items) * self.rank, "BiasedMF")
-        penalty = DEFAULT_PENALTY if self.penalty is None else self.penalty
 
         def loss(batch: Batch, epoch: int) -> Terms:
             model, cells = self.network_, batch.cells
             error = (self.mean_ + model(cells) - batch.values).square().sum()
             factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
             biases = model.user_biases.square().sum() + model.item_biases.square().sum()
-            return {"loss": error + penalty * factors + BIAS_PENALTY * biases}
+            return {"loss": error + self._penalty() * factors + BIAS_PENALTY * biases}
 
         with self._training():
             self._train(stars.matrix, loss, self._plan(one_cycle=True), validation)
@@ -80,12 +77,11 @@ class BiasedMF(NeuralModel, RatingModel):
     def _default_epochs(self) -> int:
         return 200
 
-    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
-        return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
+    def _first_penalty(self, train: Ratings) -> float:
+        return 1.25
 
     def _check_settings(self) -> None:
         super()._check_settings()
         require_count(rank=self.rank)
-        require_amount(penalty=self.penalty)
         if self.batch_size is not None:
             raise ValueError("BiasedMF takes all the ratings at each step: leave batch_size=None.")

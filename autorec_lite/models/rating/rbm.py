@@ -9,13 +9,13 @@ from torch.nn.functional import softplus
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount, require_count, require_memory
+from autorec_lite.models.checks import require_count, require_memory
+from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.rating.vectors import VectorModel
 from autorec_lite.sparse import Cells, from_pairs, from_scipy, sampled_product, sparse_times_dense
 from autorec_lite.training import Batch, Terms, Validation
 
 MAX_LEVELS = 10
-DEFAULT_PENALTY = 8.0
 SMOOTHING = 20  # in ratings: how far a visible unit starts from the overall frequencies
 
 
@@ -74,7 +74,7 @@ def contrastive_divergence(machine: Machine, cells: Cells, levels: Tensor, steps
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RBM(VectorModel):
+class RBM(PenalisedModel, VectorModel):
     """Predicts the expected rating after one mean-field pass.
 
     Ratings with more than ten distinct values are rounded to ten evenly spaced levels.
@@ -85,7 +85,6 @@ class RBM(VectorModel):
     """
 
     hidden: int = 500
-    penalty: float | None = None
     gibbs_steps: int = 1
     learning_rate: float = 1e-2
     batch_size: int | None = 512
@@ -97,7 +96,6 @@ class RBM(VectorModel):
         require_memory(6 * self._vector_length() * len(self.levels_) * self.hidden, "RBM")
         levels = np.digitize(stars.values, (self.levels_[1:] + self.levels_[:-1]) / 2)
         vectors = self._vectors(stars.with_values(levels.astype(float)))
-        penalty = DEFAULT_PENALTY if self.penalty is None else self.penalty
 
         def loss(batch: Batch, epoch: int) -> Terms:
             levels = batch.values.int()
@@ -107,7 +105,9 @@ class RBM(VectorModel):
         with self._training():
             self._inputs = from_scipy(vectors, self._device())
             self._start_from_frequencies()
-            self._train(vectors, loss, self._plan(penalty=penalty, one_cycle=True), validation)
+            self._train(
+                vectors, loss, self._plan(penalty=self._penalty(), one_cycle=True), validation
+            )
             self.codes_ = self._encode().cpu().numpy()
 
     @torch.no_grad()
@@ -139,10 +139,9 @@ class RBM(VectorModel):
     def _default_epochs(self) -> int:
         return 40
 
-    def _ladder(self, train: Ratings) -> tuple[str, float] | None:
-        return ("penalty", DEFAULT_PENALTY) if self.penalty is None else None
+    def _first_penalty(self, train: Ratings) -> float:
+        return 8.0
 
     def _check_settings(self) -> None:
         super()._check_settings()
         require_count(hidden=self.hidden, gibbs_steps=self.gibbs_steps)
-        require_amount(penalty=self.penalty)

@@ -66,3 +66,9 @@ def test_wmf_reaches_the_loss_that_implicit_does(clicks):
         solver = AlternatingLeastSquares(8, 5, 4, iterations=60, num_threads=1, random_state=0)
         solver.fit(csr_matrix(X), show_progress=False)
     assert loss(model.item_factors_) == pytest.approx(loss(solver.item_factors), rel=2e-3)
+
+
+def test_default_wmf_beats_popularity_on_a_tiny_file():
+    split = al.split_users(al.synthetic_ratings(100, 80, 2000).to_clicks(), test=0.5, validation=0)
+    models = {name: al.make_model(name).fit(split.train) for name in ("popularity", "wmf")}
+    assert al.compare(models, split.test).loc["wmf", "95% low"] > 0
