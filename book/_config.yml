@@ -8,13 +8,22 @@ execute:
   execute_notebooks: "off" # `make notebooks` stores the outputs, and `make test` runs the code
 
 sphinx:
-  extra_extensions:
-    - sphinx-mathjax-offline # maths with no network
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
   local_extensions:
-    launch_buttons: book/tools
+    launch_buttons: tools
   config:
+    extensions: # listed in full to leave out sphinx_thebe, whose script fails on every page
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments # unused, but jupyter-book configures it
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx_togglebutton
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline # maths with no network
+      - launch_buttons
     default_role: code # backticks in docstrings
     autodoc_typehints: none
     autodoc_member_order: bysource

@@ -35,7 +35,7 @@ class LinearVAENetwork(nn.Module):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearVAE(PenalisedModel, ClickAutoencoder):
-    """What is left of the clustering VAE after chapter 11.
+    """A VAE with no hidden layers: chapter 11's best single ranker.
 
     Args:
         hidden: the length of z.
