@@ -30,7 +30,7 @@ class Blend(Model):
         device, checkpoint: the autoencoder's.
     """
 
-    weight: float = 0.5
+    weight: float
     device: str = "auto"
     checkpoint: str | PathLike[str] | None = None
 
@@ -84,6 +84,8 @@ class RatingBlend(Blend, RatingModel):
 @dataclass(kw_only=True, eq=False, repr=False)
 class RankingBlend(Blend, RankingModel):
     """`weight` times `LinearVAE`, and the rest `SLIM`. Both estimate the chance of a click."""
+
+    weight: float = 0.6
 
     def _classes(self) -> tuple[Any, Any]:
         return LinearVAE, SLIM

@@ -10,7 +10,10 @@ from autorec_lite.studies.plan import Arm, Study, ladder
 from autorec_lite.studies.vae_paper import MIN_GAIN, TUNING
 
 MIN_RMSE_GAIN = 0.0002
-BETA, PENALTY = {"beta": ladder(0.2)}, {"penalty": ladder(15)}
+LAMBDA, BETA, PENALTY = {"penalty": ladder(400, 1.5)}, {"beta": ladder(0.2)}, {"penalty": ladder(5)}
+# The clustering VAE's ways, which the ranking ladder gives up one by one.
+PLAIN: dict[str, Any] = {"penalty": 0.0, "balance": 0.0, "n_clusters": 20}
+STEADY: dict[str, Any] = {"one_cycle": False, "learning_rate": 3e-3, "patience": 10, "epochs": 200}
 
 
 def _rating(label: str, model: str, tune: dict | None = None, **settings: Any) -> Arm:
@@ -32,27 +35,21 @@ def _vae(label: str, tune: dict, **settings: Any) -> Arm:
 STUDIES = {
     "beyond": Study(
         [
-            _autorec("Adam in batches", baseline=False, input_dropout=0.0),
-            _autorec("input dropout", baseline=False),
+            _rating("start from the biases", "autorec-paper", LAMBDA, baseline=True, patience=75),
+            _autorec("Adam in batches", input_dropout=0.0),
             _rating("best-rating", "best-rating", {"weight": [0.1, 0.2, 0.3, 0.4, 0.5]}),
             _rating("bayesian-mf", "bayesian-mf"),
             _rating("plain prior", "bayesian-mf", patterns=0),
             _autorec("1,000 hidden units", hidden=1000),
             _autorec("hidden dropout", hidden_dropout=0.1),
             _ranking("less dropout", "cvae-paper", BETA, input_dropout=0.3),
-            _vae(
-                "no hidden layers",
-                BETA,
-                likelihood="multinomial",
-                penalty=0.0,
-                balance=0.0,
-                n_clusters=20,
-            ),
-            _vae("logistic likelihood", BETA, penalty=0.0, balance=0.0, n_clusters=20),
+            _vae("no hidden layers", BETA, **PLAIN, **STEADY, likelihood="multinomial"),
+            _vae("logistic likelihood", BETA, **PLAIN, **STEADY),
+            _vae("annealing", BETA, **PLAIN),
             _vae("weight penalty", BETA | PENALTY, balance=0.0, n_clusters=20),
             _vae("balanced users", BETA | PENALTY, n_clusters=20),
             _vae("no clusters", BETA | PENALTY),
-            _ranking("best-ranking", "best-ranking", {"weight": [0.2, 0.35, 0.5, 0.65, 0.8]}),
+            _ranking("best-ranking", "best-ranking", {"weight": [0.2, 0.4, 0.6, 0.8, 1.0]}),
             _vae("z of 600", PENALTY, hidden=600),
             _vae("multinomial again", PENALTY, likelihood="multinomial"),
         ]

@@ -40,8 +40,9 @@ class LinearVAE(PenalisedModel, ClickAutoencoder):
     Args:
         hidden: the length of z.
         penalty: lambda, on the weights, against the sum of all users' losses. None: chosen on
-            validation, starting from a fifth of the root of their number.
+            validation, starting from the root of their number over 14.
         balance: a user with n clicks has their loss divided by n to this power.
+        one_cycle: raise the learning rate and then anneal it to nothing, over `epochs` or 30.
     """
 
     hidden: int = 200
@@ -50,6 +51,9 @@ class LinearVAE(PenalisedModel, ClickAutoencoder):
     beta: float = 0.2
     balance: float = 0.5
     n_clusters: int = 0
+    one_cycle: bool = True
+    learning_rate: float = 1e-2
+    patience: int | None = None
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
         network, clicks = self.network_, batch.cells
@@ -66,7 +70,7 @@ class LinearVAE(PenalisedModel, ClickAutoencoder):
         self._require_room()
         with self._training():
             self._start_from_popularity(self.network_.decoder)
-            plan = self._plan(penalty=self._penalty() / clicks.n_users)
+            plan = self._plan(one_cycle=self.one_cycle, penalty=self._penalty() / clicks.n_users)
             self._train(clicks.matrix, self._loss, plan, validation)
 
     def _score(self, history: csr_array) -> Floats:
@@ -77,8 +81,11 @@ class LinearVAE(PenalisedModel, ClickAutoencoder):
         sizes = self.train_.n_items, self.hidden, self.n_clusters
         return LinearVAENetwork(*sizes, self.input_dropout)
 
+    def _default_epochs(self) -> int:
+        return 30
+
     def _first_penalty(self, train: Ratings) -> float:
-        return train.n_users**0.5 / 5
+        return train.n_users**0.5 / 14
 
     def _check_settings(self) -> None:
         super()._check_settings()
