@@ -1,4 +1,4 @@
-"""Our best single ranker: a VAE with no hidden layers, whose outputs are click probabilities."""
+"""A VAE with no hidden layers, whose outputs are click probabilities."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ class LinearVAENetwork(nn.Module):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearVAE(PenalisedModel, ClickAutoencoder):
-    """A VAE with no hidden layers: chapter 11's best single ranker.
+    """The clustering VAE after chapter 11's changes: linear, with a logistic likelihood.
 
     Args:
         hidden: the length of z.
