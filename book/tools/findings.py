@@ -44,7 +44,7 @@ def without_stored_results() -> dict[str, list[Finding]]:
                 "Items win because their vectors are longer",
                 "yes",
                 "",
-                "tested live on one split",
+                "not as a rule, on one split",
                 5,
             ),
             Finding("RProp matches L-BFGS", "yes", "", "an exercise, on small data", 2),
