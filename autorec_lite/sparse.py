@@ -68,6 +68,15 @@ def from_pairs(
     return _cells_of(csr_array((keys, np.divmod(keys, shape[1])), shape=shape), device), places
 
 
+def without_zeros(cells: Cells, values: Tensor) -> tuple[Cells, Tensor]:
+    """Leave out the cells that hold zero, as after dropout. They add nothing to a product."""
+    kept = values.nonzero()[:, 0].int()
+    row_starts = torch.searchsorted(kept, cells.row_starts, out_int32=True)
+    return Cells(row_starts, cells.columns.index_select(0, kept), cells.shape), values.index_select(
+        0, kept
+    )
+
+
 def sparse_times_dense(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
     """Return `R @ dense`, where R holds `values` at `cells`: (n, d) @ (d, k) -> (n, k)."""
     return _SparseTimesDense.apply(cells, values, dense)

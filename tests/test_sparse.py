@@ -65,3 +65,13 @@ def test_submatrix(n_columns):
     np.testing.assert_array_equal(
         sparse.submatrix(table, rows, columns), table[np.ix_(rows, columns)]
     )
+
+
+def test_without_zeros():
+    cells, _ = sparse.from_scipy(csr_array([[1.0, 1, 0], [0, 1, 0], [1, 0, 1]]))
+    kept, values = sparse.without_zeros(cells, torch.tensor([0.0, -2, 0, 3, 0]))
+    assert [part.tolist() for part in (kept.rows, kept.columns, values)] == [
+        [0, 2],
+        [1, 0],
+        [-2, 3],
+    ]

@@ -2,7 +2,13 @@
 
 from autorec_lite.training.batching import Batch, ShuffledBatches, batches
 from autorec_lite.training.checkpoints import Checkpoint, code_hash, folder_for_fit
-from autorec_lite.training.hardware import choose_device, fast_precision, has_bfloat16, seeded
+from autorec_lite.training.hardware import (
+    FastLinear,
+    choose_device,
+    fast_precision,
+    has_bfloat16,
+    seeded,
+)
 from autorec_lite.training.loop import progress_bar, train
 from autorec_lite.training.plan import Loss, OptimizerName, Plan, Terms, Validation
 from autorec_lite.training.runtime import reusing_memory, sharing_cores
@@ -11,6 +17,7 @@ from autorec_lite.training.stepping import l2_penalty
 __all__ = [
     "Batch",
     "Checkpoint",
+    "FastLinear",
     "Loss",
     "OptimizerName",
     "Plan",

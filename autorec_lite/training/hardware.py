@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
+from torch import Tensor, nn
+
+ONEDNN_WEIGHTS = 100_000  # a smaller layer does not repay the change of layout
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,6 +26,16 @@ def fast_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
+class FastLinear(nn.Linear):
+    """Trains in float32 through oneDNN, since PyTorch's usual library is slow on AMD processors."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        in_float32 = inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+        if self.training and in_float32 and self.weight.numel() > ONEDNN_WEIGHTS and _on_amd():
+            return super().forward(inputs.to_mkldnn()).to_dense()
+        return super().forward(inputs)
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 matrices natively."""
     if device.type == "cuda":
@@ -36,3 +50,10 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
         torch.manual_seed(seed)
         yield
+
+
+@cache
+def _on_amd() -> bool:
+    return (
+        torch.backends.mkldnn.is_available() and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+    )

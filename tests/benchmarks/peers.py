@@ -25,7 +25,10 @@ def ask_peer(name, train, asked=None, **settings):
         path.write_bytes(pickle.dumps((name, csr_matrix(train), asked, settings)))
         python = Path(os.environ["PEERS"]) / "bin" / "python"
         subprocess.run(
-            [python, __file__, path], env=environment, check=True, stdout=subprocess.DEVNULL
+            [python, "-Wignore", __file__, path],
+            env=environment,
+            check=True,
+            stdout=subprocess.DEVNULL,
         )
         return pickle.loads(path.read_bytes())
 

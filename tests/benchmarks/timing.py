@@ -1,6 +1,5 @@
 """What the benchmarks share."""
 
-from statistics import median
 from time import perf_counter
 
 import autorec_lite as al
@@ -16,11 +15,9 @@ def timed(work, repeats=1):
     return result, min(times)
 
 
-def in_turns(*measures, rounds=3):
-    """Each measure's median. They take turns, so that a slow minute slows them all."""
-    return map(
-        median, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
-    )
+def in_turns(*measures, rounds=5):
+    """Each measure's best. They take turns, so that a slow minute slows them all."""
+    return map(min, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True))
 
 
 def make(name, **settings):

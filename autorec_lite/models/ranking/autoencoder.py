@@ -12,8 +12,8 @@ from autorec_lite.models.checks import require_amount, require_count, require_me
 from autorec_lite.models.layers import drop, widths_of
 from autorec_lite.models.neural import NeuralModel
 from autorec_lite.models.ranking.base import RankingModel
-from autorec_lite.sparse import Cells, from_scipy, sparse_times_dense
-from autorec_lite.training import Plan
+from autorec_lite.sparse import Cells, from_scipy, sparse_times_dense, without_zeros
+from autorec_lite.training import FastLinear, Plan
 
 
 class ClickLayer(nn.Module):
@@ -28,12 +28,12 @@ class ClickLayer(nn.Module):
     def forward(self, clicks: Cells) -> Tensor:
         x = clicks.row_starts.diff().rsqrt().index_select(0, clicks.rows)
         x = drop(x, self.dropout, self.training)
-        return sparse_times_dense(clicks, x, self.weight) + self.bias
+        return sparse_times_dense(*without_zeros(clicks, x), self.weight) + self.bias
 
 
 def linear(inputs: int, outputs: int) -> nn.Linear:
     """A dense layer that starts as Liang et al.'s do: Xavier weights and no bias."""
-    layer = nn.Linear(inputs, outputs)
+    layer = FastLinear(inputs, outputs)
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer

@@ -1,0 +1,16 @@
+import pytest
+import torch
+
+from autorec_lite.training import hardware, seeded
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
+def test_the_fast_layer_is_a_linear_layer(monkeypatch):
+    monkeypatch.setattr(hardware, "_on_amd", lambda: True)
+    with seeded(0):
+        layer, x = hardware.FastLinear(300, 400), torch.randn(5, 300, requires_grad=True)
+    outputs = layer(x), x @ layer.weight.T + layer.bias
+    assert "Dense" in outputs[0].grad_fn.name()
+    torch.testing.assert_close(*outputs)
+    inputs = [x, *layer.parameters()]
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
