@@ -97,6 +97,9 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         utf8 = utf8.replace(b"::", f"{STAND_IN} ".encode())  # the same length is faster
     elif layout.separator == " ":
         options["delimiter"] = r"\s+"
+    # Categories parse fastest, but pandas would make 007 a number. One last row of text stops it.
+    last_row = ["text" if at in as_text else "0" for at in range(width)]
+    utf8 += ("\n" + dialect(layout.separator)["delimiter"].join(last_row)).encode()
     stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
     for _ in range(layout.lines_above):
         stream.readline()
@@ -107,14 +110,12 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         frame = pd.read_csv(
             stream,
             names=range(n_columns),
-            dtype=dict.fromkeys(as_text, object),  # as written, and faster than str
+            dtype=dict.fromkeys(as_text, "category"),
             keep_default_na=False,
             na_values=[""],
             **options,
         )
-    for at in as_text:  # ids and ratings repeat, so all that follows is done on their codes
-        frame[at] = pd.Categorical.from_codes(*pd.factorize(frame[at]), validate=False)
-    return frame.dropna(how="all").reset_index(drop=True)
+    return frame.iloc[:-1].dropna(how="all").reset_index(drop=True)
 
 
 def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """Run the named benchmarks, or all, and write their tables into book/speed.md."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -50,11 +49,13 @@ def main(names):
         for row in benchmarks[name](ratings):
             print(*row.values(), sep=" | ", flush=True)
             rows.append(row)
-        table = pd.DataFrame(rows).fillna("").to_markdown(index=False, disable_numparse=True)
-        slot = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-        PAGE.write_text(
-            re.sub(slot, f"\n{table}\n\n", PAGE.read_text("utf-8"), flags=re.S), "utf-8"
-        )
+        write_table(name, rows)
+
+
+def write_table(name, rows):
+    table = pd.DataFrame(rows).fillna("").to_markdown(index=False, disable_numparse=True)
+    before, start, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->")
+    PAGE.write_text(f"{before}{start}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
 
 
 if __name__ == "__main__":
