@@ -113,7 +113,7 @@ def test_the_readmes_figures_are_the_stored_results():
     rows = pd.concat(map(al.load_results, ["rating-baselines", "ranking-baselines", "beyond"]))
     rows = rows.assign(score=rows["rmse"].fillna(rows["ndcg@100"])).query("dataset == '1m'")
     stored = as_intervals(summarise(rows, "score"), digits=3)
-    assert len(cells) == 6
+    assert len(cells) == 8
     assert cells == [(name, stored[name]) for name, _ in cells]
 
 

@@ -59,6 +59,7 @@ def read_ratings(
             )
         if {"rating", "timestamp"} <= set(table.frame):
             frame = _latest_last(frame, table, day_first)
+    del table  # it holds the whole text, to name a faulty line
     with _blaming(titles):
         catalogue = None if titles is None else _read_titles(Path(titles), encoding, frame["item"])
     with _blaming(path):
@@ -68,10 +69,9 @@ def read_ratings(
 def _latest_last(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.DataFrame:
     """Order the rows of each repeated pair by time, so that the last is the latest."""
     pair = ["user", "item"]
-    users, items = (pd.factorize(frame[role])[0] for role in pair)
-    cells = users * len(frame) + items
+    cells = pd.factorize(frame["user"])[0] * len(frame) + pd.factorize(frame["item"])[0]
     in_order = np.sort(cells)  # much faster than `frame.duplicated`
-    repeated = frame[pd.Series(cells).isin(in_order[1:][np.diff(in_order) == 0])]
+    repeated = frame[pd.Series(cells, copy=False).isin(in_order[1:][in_order[1:] == in_order[:-1]])]
     repeated = repeated[repeated.groupby(pair, observed=True)["rating"].transform("nunique") > 1]
     if repeated.empty:
         return frame

@@ -105,17 +105,20 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         stream.readline()
     # Columns to spare catch a row that is too long, which pandas would otherwise cut or shift.
     n_columns = max(width, *(len(record.fields) for record in layout.sample)) + 1
-    with warnings.catch_warnings():
+    del utf8  # so that closing the stream frees our copy of the text
+    with stream, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         frame = pd.read_csv(
             stream,
             names=range(n_columns),
-            dtype=dict.fromkeys(as_text, "category"),
+            dtype=dict.fromkeys([*as_text, *range(width, n_columns)], "category"),
             keep_default_na=False,
             na_values=[""],
             **options,
         )
-    return frame.iloc[:-1].dropna(how="all").reset_index(drop=True)
+    frame = frame.iloc[:-1]
+    is_blank = frame.isna().all(axis="columns")
+    return frame[~is_blank].reset_index(drop=True) if is_blank.any() else frame
 
 
 def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:

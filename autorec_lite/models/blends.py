@@ -83,7 +83,7 @@ class RatingBlend(Blend, RatingModel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RankingBlend(Blend, RankingModel):
-    """`weight` times `LinearVAE`, and the rest `SLIM`. Both estimate the chance of a click."""
+    """`weight` times `LinearVAE`, and the rest `SLIM`. Both are fitted to clicks of 0 or 1."""
 
     weight: float = 0.6
 

@@ -24,7 +24,7 @@ SURPRISE_TUNED = {
 }
 
 
-def row(ours, our_score, our_seconds, rival, score, seconds, bound=""):
+def row(ours, our_score, our_seconds, rival, score, seconds, stopped=False):
     return {
         "Ours": ours,
         "Score": f"{our_score:.4f}",
@@ -32,7 +32,7 @@ def row(ours, our_score, our_seconds, rival, score, seconds, bound=""):
         "Rival": rival,
         "Its score": f"{score:.4f}",
         "Its time": duration(seconds),
-        "Speed-up": bound + times(seconds / our_seconds),
+        "Speed-up": f"over {PATIENCE_FOR_DENSE}×" if stopped else times(seconds / our_seconds),
     }
 
 
@@ -50,7 +50,7 @@ def rating_races(ratings):
     ours = reach(FORMULA_RMSE, "autorec-dropout", range(4, 31))
     score, seconds = lbfgs_until(split, FORMULA_RMSE, PATIENCE_FOR_DENSE * ours[2])
     stopped = score > FORMULA_RMSE
-    yield row(*ours, "dense formula" + ", stopped" * stopped, score, seconds, "over " * stopped)
+    yield row(*ours, "dense formula" + ", stopped" * stopped, score, seconds, stopped)
 
     pairs = split.test.user_indices, split.test.item_indices
     for label, settings in (("tuned", SURPRISE_TUNED), ("defaults", {})):

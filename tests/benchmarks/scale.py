@@ -75,5 +75,6 @@ def large_data(_):
                 for size, path in paths.items():
                     if size == "All" or name not in OTHER_RANKERS:
                         seconds, peak = alone(partial(fit, name) if name else read, path)
-                        row[size] = f"{duration(seconds)}, {peak:.1f} GB"
+                        shows_peak = name not in OTHER_RANKERS or name == "ease"  # the hungriest
+                        row[size] = duration(seconds) + f", {peak:.1f} GB" * shows_peak
                 yield row
