@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow
-from pandas.api.types import union_categoricals
 from pyarrow import parquet
 
 from autorec_lite.data.columns import Choices, is_usual_name, match_header
@@ -26,7 +25,6 @@ from autorec_lite.data.layout import (
 from autorec_lite.data.opening import decode, read_bytes
 
 MAX_ROWS = 150_000_000
-ROWS_AT_ONCE = 1_000_000
 NUMERIC_KINDS = ("int", "uint", "float", "halffloat", "double", "decimal", "bool")
 
 
@@ -99,42 +97,28 @@ def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.Da
         utf8 = utf8.replace(b"::", f"{STAND_IN} ".encode())  # the same length is faster
     elif layout.separator == " ":
         options["delimiter"] = r"\s+"
+    # Categories parse fastest, but pandas would make 007 a number. One last row of text stops it.
+    last_row = ["text" if at in as_text else "0" for at in range(width)]
+    utf8 += ("\n" + dialect(layout.separator)["delimiter"].join(last_row)).encode()
     stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
     for _ in range(layout.lines_above):
         stream.readline()
     # Columns to spare catch a row that is too long, which pandas would otherwise cut or shift.
     n_columns = max(width, *(len(record.fields) for record in layout.sample)) + 1
-    with warnings.catch_warnings():
+    del utf8  # so that closing the stream frees our copy of the text
+    with stream, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        chunks = pd.read_csv(
+        frame = pd.read_csv(
             stream,
             names=range(n_columns),
-            dtype=dict.fromkeys(as_text, object),  # "category" would make 007 a number
+            dtype=dict.fromkeys([*as_text, *range(width, n_columns)], "category"),
             keep_default_na=False,
             na_values=[""],
-            chunksize=ROWS_AT_ONCE,
             **options,
         )
-        parts = [_compact(chunk, as_text) for chunk in chunks]
-    joined = {
-        at: (union_categoricals if at in as_text else _concatenate)(
-            [part.pop(at) for part in parts]
-        )
-        for at in range(n_columns)
-    }
-    return pd.DataFrame(joined, copy=False)
-
-
-def _compact(chunk: pd.DataFrame, as_text: list[int]) -> pd.DataFrame:
-    """Ids and ratings repeat, so all that follows is done on their codes. Blank rows go."""
-    for at in as_text:
-        codes, texts = pd.factorize(chunk[at].to_numpy())
-        chunk[at] = pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False)
-    return chunk.dropna(how="all")
-
-
-def _concatenate(parts: list[pd.Series]) -> pd.Series:
-    return pd.concat(parts, ignore_index=True)
+    frame = frame.iloc[:-1]
+    is_blank = frame.isna().all(axis="columns")
+    return frame[~is_blank].reset_index(drop=True) if is_blank.any() else frame
 
 
 def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:

@@ -214,23 +214,3 @@ def test_files_past_the_limits_are_refused_unread(read, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 2)
     with pytest.raises(ValueError, match="size limit of 2 rows"):
         read(SAVED_AS["plain"])
-
-
-@pytest.mark.parametrize("rows_at_once", [1, 2, 100])
-def test_chunks_change_nothing(rows_at_once, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "ROWS_AT_ONCE", rows_at_once)
-    rows = ["7,a,5,2024-02-01", ",,,", ",,,", "007,a,1,", "7,b,3,", "7,a,2,2024-01-01"]
-    path = tmp_path / "ratings.csv"
-    path.write_text("\n".join(["user,item,rating,date", *rows]))
-    with pytest.warns(UserWarning, match="repeat"):
-        frame = al.read_ratings(path).to_frame()
-    assert frame.to_numpy().tolist() == [["007", "a", 1], ["7", "a", 5], ["7", "b", 3]]
-
-
-@pytest.mark.parametrize("extra", ["x", "x,y,z", ",y"])
-def test_a_long_row_that_starts_a_chunk_is_refused(extra, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "ROWS_AT_ONCE", 200)
-    rows = [f"{user},1,5" + f",{extra}" * (user == 200) for user in range(300)]
-    (tmp_path / "ratings.csv").write_text("\n".join(["user,item,rating", *rows]))
-    with pytest.raises(ValueError, match="Line 202 has"):
-        al.read_ratings(tmp_path / "ratings.csv")
