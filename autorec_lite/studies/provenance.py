@@ -16,7 +16,7 @@ LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
 
 def provenance() -> Row:
     """Return the columns `code`, `commit`, `versions` and `hardware`."""
-    return {"code": code_hash(), "commit": _commit()} | environment()
+    return environment() | {"commit": _commit()}
 
 
 def environment() -> Row:

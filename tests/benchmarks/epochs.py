@@ -8,8 +8,9 @@ from unittest import mock
 import autorec_lite as al
 from autorec_lite.training import hardware
 from dense import DenseAutoRec, DenseClusterVAE, adam_epochs, as_dense
+from ours import epoch_seconds, make
 from peers import ask_peer
-from timing import duration, epoch_seconds, in_turns, make, times
+from timing import duration, in_turns, times
 
 VAE_EPOCHS = 30
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import autorec_lite as al
 from autorec_lite.data.movielens import find_movielens
-from timing import duration, make, timed
+from ours import make
+from timing import duration, timed
 
 NAMES = "biases rating-knn biased-mf i-rbm autorec-dropout best-rating"
 NAMES += " item-knn wmf slim ease cdae cvae-paper best-ranking"

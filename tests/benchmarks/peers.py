@@ -6,10 +6,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from scipy.sparse import csr_matrix
+
+from timing import timed
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
@@ -33,15 +34,6 @@ def ask_peer(name, train, asked=None, **settings):
         return pickle.loads(path.read_bytes())
 
 
-def fastest(fit, repeats):
-    times = []
-    for _ in range(repeats):
-        start = perf_counter()
-        model = fit()
-        times.append(perf_counter() - start)
-    return model, min(times)
-
-
 def surprise_svd(train, pairs, **settings):
     import pandas as pd
     from surprise import SVD, Dataset, Reader
@@ -51,7 +43,7 @@ def surprise_svd(train, pairs, **settings):
     data = Dataset.load_from_df(
         frame.sample(frac=1, random_state=0), Reader()
     ).build_full_trainset()
-    model, seconds = fastest(lambda: SVD(random_state=0, **settings).fit(data), 1)
+    model, seconds = timed(lambda: SVD(random_state=0, **settings).fit(data), 1)
     return np.array([model.predict(*pair).est for pair in zip(*pairs, strict=True)]), seconds
 
 
@@ -65,14 +57,14 @@ def cornac(train, _, epochs=4):
         data
     )
     model.n_epochs = epochs  # the first fit built the network, and paid for the imports
-    return None, fastest(lambda: model.fit(data), 1)[1] / epochs
+    return None, timed(lambda: model.fit(data), 1)[1] / epochs
 
 
 def irspack_model(train, history, kind, scale=1, **settings):
     import irspack
 
     recommender = getattr(irspack, f"{kind}Recommender")
-    model, seconds = fastest(lambda: recommender(scale * train, **settings).learn(), 3)
+    model, seconds = timed(lambda: recommender(scale * train, **settings).learn(), 3)
     return np.asarray(model.get_score_cold_user(scale * csr_matrix(history))), seconds
 
 
@@ -86,7 +78,7 @@ def implicit_als(train, history, **settings):
         return model
 
     with threadpool_limits(1, "blas"):  # as its documentation advises
-        model, seconds = fastest(fit, 3)
+        model, seconds = timed(fit, 3)
         users = model.recalculate_user(np.arange(history.shape[0]), csr_matrix(history))
     return users @ model.item_factors.T, seconds
 

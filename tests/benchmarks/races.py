@@ -8,8 +8,9 @@ import autorec_lite as al
 from autorec_lite.metrics import ndcg_at, rmse
 from autorec_lite.models.top_n import top_unseen
 from dense import lbfgs_until
+from ours import make
 from peers import THREADS, ask_peer
-from timing import duration, make, timed, times
+from timing import duration, timed, times
 
 WMF_PENALTY = 30  # our default at this size
 FORMULA_RMSE = 0.834

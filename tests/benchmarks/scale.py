@@ -10,7 +10,8 @@ import pyarrow
 from pyarrow import csv
 
 import autorec_lite as al
-from timing import duration, make, timed
+from ours import make
+from timing import duration, timed
 
 SHAPES = {"20M": (138_493, 20_700, 20_000_000), "10M": (69_878, 10_677, 10_000_000)}
 AT_BOTH_SIZES = ("cvae-paper", "wmf")

@@ -1,8 +1,6 @@
-"""What the benchmarks share."""
+"""The stopwatch. The peers' environment imports it too, so it needs nothing of ours."""
 
 from time import perf_counter
-
-import autorec_lite as al
 
 
 def timed(work, repeats=1):
@@ -18,17 +16,6 @@ def timed(work, repeats=1):
 def in_turns(*measures, rounds=5):
     """Each measure's best. They take turns, so that a slow minute slows them all."""
     return map(min, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True))
-
-
-def make(name, **settings):
-    """The preset on the CPU, with those of the settings that it has."""
-    model = al.make_model(name, progress=False)
-    settings |= {"device": "cpu"}
-    return model.set_params(**{key: settings[key] for key in settings.keys() & model.get_params()})
-
-
-def epoch_seconds(model, train):
-    return model.fit(train).history_["seconds"].diff().median()
 
 
 def duration(seconds):
