@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pytorch-cpu=2.13
   - torchdata=0.11
+  - numba
   - pandas
   - scikit-learn
   - matplotlib-base

@@ -1,19 +1,19 @@
 """Linear models that score a history x as x B, for an item-by-item matrix B with no diagonal."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from joblib import Parallel, delayed
-from scipy.sparse import csr_array, eye_array
-from sklearn.linear_model import enet_path
+from scipy.sparse import csc_array, csr_array, eye_array
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.top_n import top_unseen
-from autorec_lite.sparse import gram, submatrix
+from autorec_lite.sparse import gram
 from autorec_lite.training import Validation, progress_bar
 
 
@@ -78,47 +78,27 @@ class SLIM(_ItemItem):
     Minimises `||x_j - X b||² / 2 + l1 ||b||_1 + l2 ||b||² / 2`.
 
     Args:
-        candidates: b may use this many of the item's nearest neighbours, as in the paper's fsSLIM.
+        candidates: for each item, at most this many others are tried, the most promising first.
+            That bounds the time on a large catalogue.
     """
 
     l1: float = 0.5
     l2: float = 250.0
-    candidates: int = 400
+    candidates: int = 750
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        G = self._shared_users(clicks, copies=1.2)
-        nearest, cosines = _nearest(G, self.candidates, shrinkage=0)
-        weights = np.zeros(nearest.shape)
-        random = np.random.RandomState(self.seed)  # the solver asks for one, and needs none
+        # Imported here, so that no other model waits for Numba.
+        from autorec_lite.models.ranking.elastic_net import regress
 
-        def solve(item: int) -> None:
-            # With G >= 0 and b >= 0, an item that shares l1 users or fewer stays at zero.
-            useful = (cosines[item] > 0) & (G[item, nearest[item]] > self.l1)
-            if useful.any():
-                weights[item, useful] = self._regress(G, item, nearest[item, useful], random)
-
+        G = self._shared_users(clicks, copies=1.5)
+        settings = float(self.l1), float(self.l2), self.candidates
         threads = Parallel(torch.get_num_threads(), backend="threading", return_as="generator")
+        columns = []
         with progress_bar("SLIM", len(G), self.progress) as bar:
-            for _ in threads(map(delayed(solve), range(len(G)))):
+            for column in threads(delayed(regress)(G, item, *settings) for item in range(len(G))):
+                columns.append(column)
                 bar.update()
-        self.weights_ = _as_columns(nearest, weights)
-
-    def _regress(
-        self, G: Floats, item: int, others: Indices, random: np.random.RandomState
-    ) -> Floats:
-        # Given X'X and X'y, the solver takes only a shape from X and only the length of y.
-        _, weights, _ = enet_path(
-            np.zeros((1, len(others))),
-            np.sqrt([G[item, item]], dtype=float),
-            precompute=submatrix(G, others, others).astype(float),
-            Xy=G[item, others].astype(float),
-            alphas=[self.l1 + self.l2],
-            l1_ratio=self.l1 / (self.l1 + self.l2),
-            positive=True,
-            check_input=False,
-            random_state=random,
-        )
-        return weights[:, 0]
+        self.weights_ = _as_columns(*zip(*columns, strict=True))
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -139,8 +119,10 @@ def _nearest(G: Floats, n: int, shrinkage: float) -> tuple[Indices, Floats]:
     return nearest.clip(0), similarities.clip(0)  # padding becomes a weight of zero
 
 
-def _as_columns(sources: Indices, weights: Floats) -> csr_array:
-    """Return B, where B[sources[j], j] = weights[j]."""
-    targets, places = np.nonzero(weights)
-    cells = (sources[targets, places], targets.astype(np.int32))
-    return csr_array((weights[targets, places].astype(np.float32), cells), (len(weights),) * 2)
+def _as_columns(sources: Any, weights: Any) -> csr_array:
+    """Return B, where B[sources[j], j] = weights[j]. The columns may differ in length."""
+    starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
+    cells = np.concatenate(weights, dtype=np.float32), np.concatenate(sources, dtype=np.int32)
+    B = csc_array((*cells, starts), shape=(len(starts) - 1,) * 2).tocsr()
+    B.eliminate_zeros()
+    return B

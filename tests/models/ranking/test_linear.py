@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from threadpoolctl import threadpool_limits
 
 import autorec_lite as al
+from autorec_lite.models.ranking import elastic_net
 
 
 @pytest.fixture
@@ -33,6 +34,37 @@ def test_slim_is_an_elastic_net_on_the_other_items(clicks):
     solver = ElasticNet(22 / len(X), l1_ratio=2 / 22, positive=True, fit_intercept=False, tol=1e-8)
     ours = al.SLIM(l1=2, l2=20, progress=False).fit(train).weights_.toarray()[:, item]
     np.testing.assert_allclose(ours, regression(solver, X, item), atol=1e-3)
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(0.5, 250), (0.1, 1), (3, 0)])
+def test_slim_reaches_the_least_loss_when_few_items_join_each_round(clicks, monkeypatch, l1, l2):
+    train, X, _ = clicks
+    monkeypatch.setattr(elastic_net, "NEWCOMERS", 3)
+    B = al.SLIM(l1=l1, l2=l2, progress=False).fit(train).weights_.toarray()
+    assert B.min() == 0
+    assert not B.diagonal().any()
+    solver = ElasticNet(
+        (l1 + l2) / len(X), l1_ratio=l1 / (l1 + l2), positive=True, fit_intercept=False, tol=1e-6
+    )
+
+    def loss(item, b):
+        return np.square(X[:, item] - X @ b).sum() / 2 + l1 * b.sum() + l2 * b @ b / 2
+
+    for item in range(0, X.shape[1], 10):
+        least = loss(item, regression(solver, X, item))
+        assert loss(item, B[:, item]) == pytest.approx(least, rel=1e-4)
+
+
+def test_slim_tries_no_more_than_its_candidates(clicks):
+    weights = al.SLIM(candidates=4, progress=False).fit(clicks[0]).weights_
+    assert np.diff(weights.tocsc().indptr).max() == 4
+
+
+def test_slim_by_hand_beside_an_item_that_nobody_clicked():
+    G = np.array([[4, 3, 0], [3, 5, 0], [0, 0, 0]], dtype=np.float32)
+    others, weights = elastic_net.regress(G, 0, l1=1.0, l2=0.0, candidates=9)
+    assert dict(zip(others, weights, strict=True)) == {1: pytest.approx((3 - 1) / 5)}
+    assert not len(elastic_net.regress(G, 2, l1=1.0, l2=0.0, candidates=9)[0])
 
 
 def test_item_knn_keeps_the_largest_cosines(clicks):
