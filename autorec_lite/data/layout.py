@@ -6,13 +6,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 from autorec_lite.data.columns import Choices, is_usual_name, match_header
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 STAND_IN = "\x1f"  # for "::", since the parsers take a separator of one character
+END = "\0"  # a line that no file holds
 SAMPLE_ROWS = 100
 
 
@@ -23,6 +24,7 @@ class Record:
     first_line: int
     last_line: int
     fields: list[str]
+    quote_is_open: bool = False
 
     @property
     def filled(self) -> int:
@@ -55,23 +57,26 @@ def find_layout(utf8: bytes, choices: Choices, needed: Sequence[str]) -> Layout:
 
 
 def records(utf8: bytes, separator: str) -> Iterator[Record]:
-    """Yield the rows one by one. Slow, so it serves only the first rows and error messages."""
+    """Yield the rows one by one. This defines what a row is, but is slow."""
     lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
     if separator in ("::", " "):
-        lines = (line.strip().replace(separator, dialect(separator)["delimiter"]) for line in lines)
-    reader = csv.reader(lines, **dialect(separator))
+        delimiter = _dialect(separator)["delimiter"]
+        lines = (line.strip().replace(separator, delimiter) + "\n" for line in lines)
+    reader = csv.reader(chain(lines, [END]), **_dialect(separator))
     first_line = 1
     try:
         for row in reader:
+            if row == [END]:
+                return
             if any(fields := [field.strip() for field in row]):
-                yield Record(first_line, reader.line_num, fields)
+                yield Record(first_line, reader.line_num, fields, row[-1].endswith(END))
             first_line = reader.line_num + 1
     except csv.Error:  # an open quote has swallowed the rest, or this is the wrong separator
-        yield Record(first_line, reader.line_num, ["an unclosed quote"])
+        yield Record(first_line, reader.line_num, ["too long"], quote_is_open=True)
 
 
-def dialect(separator: str) -> dict[str, Any]:
-    """Options that both parsers take. Files separated by "::" have no quoting."""
+def _dialect(separator: str) -> dict[str, Any]:
+    """Files separated by "::" have no quoting."""
     if separator == "::":
         return {"delimiter": STAND_IN, "quoting": csv.QUOTE_NONE, "skipinitialspace": True}
     return {"delimiter": separator, "skipinitialspace": True}

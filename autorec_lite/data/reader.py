@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from autorec_lite.data.columns import Choice, is_usual_name
 from autorec_lite.data.ids import UNKNOWN, find_ids
@@ -47,6 +48,7 @@ def read_ratings(
     choices = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     with _blaming(path):
         table = read_table(Path(path), choices, encoding, likely=("rating", "u.data"))
+        pyarrow.default_memory_pool().release_unused()  # Arrow keeps what it frees
         frame = pd.DataFrame({role: parse_ids(table, role) for role in ("user", "item")})
         _refuse_second_header(table, frame)
         frame["rating"] = parse_ratings(table, decimal) if "rating" in table.frame else 1.0
@@ -60,6 +62,7 @@ def read_ratings(
         if {"rating", "timestamp"} <= set(table.frame):
             frame = _latest_last(frame, table, day_first)
     del table  # it holds the whole text, to name a faulty line
+    pyarrow.default_memory_pool().release_unused()
     with _blaming(titles):
         catalogue = None if titles is None else _read_titles(Path(titles), encoding, frame["item"])
     with _blaming(path):
@@ -69,7 +72,8 @@ def read_ratings(
 def _latest_last(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.DataFrame:
     """Order the rows of each repeated pair by time, so that the last is the latest."""
     pair = ["user", "item"]
-    cells = pd.factorize(frame["user"])[0] * len(frame) + pd.factorize(frame["item"])[0]
+    cells = pd.factorize(frame["user"])[0] * len(frame)
+    cells += pd.factorize(frame["item"])[0]
     in_order = np.sort(cells)  # much faster than `frame.duplicated`
     repeated = frame[pd.Series(cells, copy=False).isin(in_order[1:][in_order[1:] == in_order[:-1]])]
     repeated = repeated[repeated.groupby(pair, observed=True)["rating"].transform("nunique") > 1]
@@ -109,8 +113,8 @@ def _read_titles(path: Path, encoding: str, items: pd.Series) -> pd.DataFrame:
     return catalogue
 
 
-def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+def _tidy(text: str) -> str | None:
+    return " ".join(unicodedata.normalize("NFC", text).split()) or None
 
 
 @contextmanager

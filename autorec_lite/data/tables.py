@@ -1,9 +1,7 @@
 """A text or Parquet file as a table of named roles, whose errors can point at a line."""
 
-import io
 import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,16 +11,9 @@ import pyarrow
 from pyarrow import parquet
 
 from autorec_lite.data.columns import Choices, is_usual_name, match_header
-from autorec_lite.data.layout import (
-    STAND_IN,
-    Layout,
-    Record,
-    dialect,
-    find_layout,
-    looks_numeric,
-    records,
-)
+from autorec_lite.data.layout import Layout, find_layout, looks_numeric
 from autorec_lite.data.opening import decode, read_bytes
+from autorec_lite.data.parsing import data_rows, parse, require_width
 
 MAX_ROWS = 150_000_000
 NUMERIC_KINDS = ("int", "uint", "float", "halffloat", "double", "decimal", "bool")
@@ -72,53 +63,14 @@ def _read_text(utf8: bytes, choices: Choices) -> Table:
     width = len(layout.header) if layout.header else layout.sample[0].filled
     roles = _text_roles(layout, width, choices)
 
-    def rows() -> Iterator[Record]:
-        return (r for r in records(utf8, layout.separator) if r.first_line > layout.lines_above)
+    for record in layout.sample:
+        require_width(record, width)
+    frame = parse(utf8, layout, width, [at for role, at in roles.items() if role != "timestamp"])
 
-    _require_width(iter(layout.sample), width)
-    try:
-        frame = _parse(utf8, layout, width, [at for r, at in roles.items() if r != "timestamp"])
-    except pd.errors.ParserError as error:
-        _require_width(rows(), width)
-        raise ValueError(
-            f"The rows cannot be told apart; look for a stray quote ({error})"
-        ) from None
-    if frame.iloc[:, width:].notna().any(axis=None) or frame[width - 1].isna().any():
-        _require_width(rows(), width)
-    frame = pd.DataFrame({role: frame[at] for role, at in roles.items()})
-    return Table(
-        frame, lambda row: f"Line {next(islice(rows(), row, None)).first_line}", layout.separator
-    )
+    def where(row: int) -> str:
+        return f"Line {next(islice(data_rows(utf8, layout), row, None)).first_line}"
 
-
-def _parse(utf8: bytes, layout: Layout, width: int, as_text: list[int]) -> pd.DataFrame:
-    options = dialect(layout.separator)
-    if layout.separator == "::":
-        utf8 = utf8.replace(b"::", f"{STAND_IN} ".encode())  # the same length is faster
-    elif layout.separator == " ":
-        options["delimiter"] = r"\s+"
-    # Categories parse fastest, but pandas would make 007 a number. One last row of text stops it.
-    last_row = ["text" if at in as_text else "0" for at in range(width)]
-    utf8 += ("\n" + dialect(layout.separator)["delimiter"].join(last_row)).encode()
-    stream = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8")
-    for _ in range(layout.lines_above):
-        stream.readline()
-    # Columns to spare catch a row that is too long, which pandas would otherwise cut or shift.
-    n_columns = max(width, *(len(record.fields) for record in layout.sample)) + 1
-    del utf8  # so that closing the stream frees our copy of the text
-    with stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
-            stream,
-            names=range(n_columns),
-            dtype=dict.fromkeys([*as_text, *range(width, n_columns)], "category"),
-            keep_default_na=False,
-            na_values=[""],
-            **options,
-        )
-    frame = frame.iloc[:-1]
-    is_blank = frame.isna().all(axis="columns")
-    return frame[~is_blank].reset_index(drop=True) if is_blank.any() else frame
+    return Table(frame[list(roles.values())].set_axis(list(roles), axis=1), where, layout.separator)
 
 
 def _text_roles(layout: Layout, width: int, choices: Choices) -> dict[str, int]:
@@ -181,15 +133,6 @@ def _is_bookkeeping(name: str) -> bool:
         or "index" in lower
         or "unnamed" in lower
     )
-
-
-def _require_width(rows: Iterator[Record], width: int) -> None:
-    for record in rows:
-        if len(record.fields) < width or record.filled > width:
-            raise ValueError(
-                f"Line {record.first_line} has {len(record.fields)} field(s) where {width} are "
-                "expected. Look for a missing value, a stray quote or an unquoted separator."
-            )
 
 
 def _require_rows(n_rows: int) -> None:

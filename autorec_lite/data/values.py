@@ -41,7 +41,7 @@ def parse_ids(table: Table, role: str) -> pd.Series:
     if texts.str.fullmatch(rf"(?:{WHOLE_NUMBER})\.0").all():  # how pandas saves ids beside a gap
         texts = texts.str.removesuffix(".0")
     if texts.str.fullmatch(WHOLE_NUMBER).all():
-        return pd.Series(texts.astype(np.int64).to_numpy()[ids.codes])
+        return pd.Series(texts.astype(np.int64).to_numpy()[ids.codes], copy=False)
     codes, cleaned = pd.factorize(texts)
     return pd.Series(pd.Categorical.from_codes(codes[ids.codes], cleaned))
 
@@ -67,7 +67,7 @@ def parse_times(table: Table, rows: np.ndarray, day_first: bool | None) -> list[
     column = table.frame["timestamp"]
     needed = Table(table.frame.iloc[rows], lambda row: table.where(int(rows[row])))
     times = Distinct(needed, "timestamp")
-    if column.dtype.kind in "iufM":
+    if column.dtype.kind in "iufM":  # from Parquet
         return [column.iloc[rows]]
     numbers = pd.to_numeric(times.texts.str.replace(",", "."), errors="coerce")
     if numbers.notna().all():

@@ -42,6 +42,7 @@ REFUSED = {
     HEADER + MANY + "1,2\n": "Line 201 has 2 field",
     HEADER + '1,"a,3\n2,b,4\n': "Line 2 .* stray quote",
     HEADER + '1,"a,3\n2,b",4\n': "Line 2: .* stray quote",
+    "user,item,rating,note\n" + MANY.replace("\n", ",\n") + '1,2,3,"a\n2,3,4,b\n': "Line 201 never",
     HEADER + '1,2,"1,234"\n': "Line 2: .* decimal or a thousands",
     HEADER + '1,2,"4,5"\n1,3,3.5\n': "Line 3: .* decimal mark",
     HEADER + "1.23457E+11,2,3\n": "Line 2: .* rounded by a spreadsheet",
