@@ -4,7 +4,9 @@ Whatever needs pandas or PyTorch is imported on first use, so that `--help` answ
 """
 
 import ast
+import atexit
 import csv
+import gc
 import sys
 import warnings
 from collections.abc import Callable
@@ -202,6 +204,9 @@ def reproduce(studies: list[str], dataset: str | None, out: Path, jobs: int) -> 
 
 def main() -> None:
     """Run a command. Bad input gives one line and exit status 2."""
+    # Imports make a million lasting objects. Searching them for garbage takes a third of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: _tell(f"Note: {message}")
     try:
         commands.main(prog_name="autorec-lite", standalone_mode=False)

@@ -18,8 +18,8 @@ from torch.nn.functional import embedding_bag
 
 # A strip this wide of a weight matrix stays in the processor's cache while its rows are gathered.
 STRIP_WIDTH = 128
-# Cutting strips pays only for a matrix that outgrows the cache, and whose rows are read often.
-CACHED_FLOATS, STRIP_REUSE = 400_000, 32
+STRIP_REUSE = 10  # reads of each row
+CACHED_FLOATS = 400_000
 ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than picking numbers out
 
 
@@ -42,16 +42,19 @@ class Cells:
     @cached_property
     def flat(self) -> Tensor:
         """Each cell's place in the flattened dense matrix."""
-        return self.rows.long() * self.shape[1] + self.columns
+        return self.columns.long().add_(self.rows, alpha=self.shape[1])
 
     @cached_property
     def transposed(self) -> tuple["Cells", Tensor]:
         """The same cells listed column by column, and the order that takes values there."""
         positions = np.arange(len(self), dtype=np.int32)
         layout = (positions, self.columns.cpu().numpy(), self.row_starts.cpu().numpy())
-        flipped = csr_array(layout, shape=self.shape).T.tocsr()
-        device = self.columns.device
-        return _cells_of(flipped, device), torch.as_tensor(flipped.data, device=device)
+        flipped = csr_array(layout, shape=self.shape).tocsc()
+        starts, rows, order = (
+            torch.as_tensor(part, device=self.columns.device)
+            for part in (flipped.indptr, flipped.indices, flipped.data)
+        )
+        return Cells(starts, rows, self.shape[::-1]), order
 
 
 def from_scipy(matrix: csr_array, device: torch.device | str = "cpu") -> tuple[Cells, Tensor]:
@@ -70,11 +73,9 @@ def from_pairs(
 
 def without_zeros(cells: Cells, values: Tensor) -> tuple[Cells, Tensor]:
     """Leave out the cells that hold zero, as after dropout. They add nothing to a product."""
-    kept = values.nonzero()[:, 0].int()
+    kept = torch.as_tensor(np.flatnonzero(values.cpu().numpy() != 0), device=values.device)
     row_starts = torch.searchsorted(kept, cells.row_starts, out_int32=True)
-    return Cells(row_starts, cells.columns.index_select(0, kept), cells.shape), values.index_select(
-        0, kept
-    )
+    return Cells(row_starts, cells.columns.take(kept), cells.shape), values.take(kept)
 
 
 def sparse_times_dense(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
@@ -124,7 +125,8 @@ class _SampledProduct(torch.autograd.Function):
     def forward(ctx: Any, cells: Cells, left: Tensor, right: Tensor) -> Tensor:
         ctx.cells = cells
         ctx.save_for_backward(left, right)
-        return _sample(cells, left, right)
+        sample = _sample_for_training if left.requires_grad else _sample
+        return sample(cells, left, right)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
@@ -141,22 +143,34 @@ def _cells_of(matrix: csr_array, device: torch.device | str) -> Cells:
 
 def _gather(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
     # A weighted embedding bag is this product, and runs several times faster than `csr @ dense`.
-    in_strips = (
-        dense.is_cpu and dense.numel() > CACHED_FLOATS and len(cells) > STRIP_REUSE * len(dense)
-    )
-    strips = dense.detach().split(STRIP_WIDTH if in_strips else dense.shape[1], dim=1)
+    n_strips = _count_strips(cells, dense)
+    # Row n u + s of this view is strip s of row u, so the strips need no copying.
+    pieces = dense.detach().reshape(len(dense) * n_strips, dense.shape[1] // n_strips)
+    firsts = cells.columns * n_strips if n_strips > 1 else cells.columns
     sums = [
         embedding_bag(
-            cells.columns,
-            strip.contiguous(),
+            firsts,
+            pieces.contiguous()[strip:],
             cells.row_starts,
             mode="sum",
             per_sample_weights=values.detach().contiguous(),
             include_last_offset=True,
         )
-        for strip in strips
+        for strip in range(n_strips)
     ]
-    return torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
+    return torch.cat(sums, dim=1) if n_strips > 1 else sums[0]
+
+
+def _count_strips(cells: Cells, dense: Tensor) -> int:
+    """Cutting pays only for a matrix that outgrows the cache, and whose rows are read often."""
+    if not _outgrows_cache(dense) or len(cells) < STRIP_REUSE * len(dense):
+        return 1
+    fewest = -(-dense.shape[1] // STRIP_WIDTH)
+    return next((n for n in range(fewest, 2 * fewest + 1) if dense.shape[1] % n == 0), 1)
+
+
+def _outgrows_cache(dense: Tensor) -> bool:
+    return dense.is_cpu and dense.numel() > CACHED_FLOATS
 
 
 def _gather_transposed(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
@@ -172,3 +186,11 @@ def _sample(cells: Cells, left: Tensor, right: Tensor) -> Tensor:
         )
     torch.sparse.sampled_addmm(pattern, left.contiguous(), right.contiguous().T, out=pattern)
     return pattern.values()
+
+
+def _sample_for_training(cells: Cells, left: Tensor, right: Tensor) -> Tensor:
+    """Read the larger matrix once, in order. The backward pass needs the transpose anyway."""
+    if len(right) <= len(left) or not _outgrows_cache(right):
+        return _sample(cells, left, right)
+    transposed, order = cells.transposed
+    return left.new_empty(len(cells)).put_(order.long(), _sample(transposed, right, left))

@@ -27,17 +27,21 @@ def assert_same_values_and_gradients(ours, dense, inputs):
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, upstream) for y in (ours, dense)))
 
 
-def test_sparse_times_dense(observed):
+@pytest.mark.parametrize("width", [1, 4, 5, 6, 11])
+def test_sparse_times_dense(observed, width):
     cells, mask = observed
-    values, weights = random(len(cells)), random(7, 5)
+    values, weights = random(len(cells)), random(7, width)
     dense = torch.zeros(mask.shape, dtype=torch.float64).masked_scatter(mask, values) @ weights
     ours = sparse.sparse_times_dense(cells, values, weights)
     assert_same_values_and_gradients(ours, dense, (values, weights))
 
 
-def test_sampled_product(observed):
+@pytest.mark.parametrize("shape", ["tall", "wide"])
+def test_sampled_product(observed, shape):
     cells, mask = observed
-    left, right = random(9, 5), random(7, 5)
+    if shape == "wide":
+        cells, mask = cells.transposed[0], mask.T
+    left, right = random(mask.shape[0], 6), random(mask.shape[1], 6)
     ours = sparse.sampled_product(cells, left, right)
     assert_same_values_and_gradients(ours, (left @ right.T)[mask], (left, right))
 

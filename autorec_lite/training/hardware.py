@@ -27,11 +27,14 @@ def fast_precision(device: torch.device) -> torch.autocast:
 
 
 class FastLinear(nn.Linear):
-    """Trains in float32 through oneDNN, since PyTorch's usual library is slow on AMD processors."""
+    """`nn.Linear`, with a quicker way to train on a CPU in each precision."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        in_float32 = inputs.is_cpu and not torch.is_autocast_enabled("cpu")
-        if self.training and in_float32 and self.weight.numel() > ONEDNN_WEIGHTS and _on_amd():
+        if not (self.training and inputs.is_cpu and self.weight.numel() > ONEDNN_WEIGHTS):
+            return super().forward(inputs)
+        if torch.is_autocast_enabled("cpu"):  # `linear` would first copy the bias into every row
+            return (inputs @ self.weight.T).add_(self.bias.bfloat16())
+        if _on_amd():  # where PyTorch's usual library is slow
             return super().forward(inputs.to_mkldnn()).to_dense()
         return super().forward(inputs)
 

@@ -98,7 +98,7 @@ def _optimizer(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
         {"params": _matrices(network), "weight_decay": decay + penalty},
         {"params": [bias for bias in weights if bias.ndim < 2], "weight_decay": decay},
     ]
-    return torch.optim.Adam(groups, rate, fused=True)
+    return torch.optim.Adam(groups if penalty else weights, rate, weight_decay=decay, fused=True)
 
 
 def _one_cycle(done: float, warm_up: float = 0.3) -> float:

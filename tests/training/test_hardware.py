@@ -14,3 +14,15 @@ def test_the_fast_layer_is_a_linear_layer(monkeypatch):
     torch.testing.assert_close(*outputs)
     inputs = [x, *layer.parameters()]
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
+
+
+def test_the_fast_layer_is_a_linear_layer_in_bfloat16_too():
+    with seeded(0):
+        layer, x = hardware.FastLinear(300, 400), torch.randn(5, 300)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = layer(x)
+    assert rounded.dtype == torch.bfloat16
+    outputs = rounded.float(), x @ layer.weight.T + layer.bias
+    torch.testing.assert_close(*outputs, atol=0.015, rtol=0)
+    gradients = (torch.autograd.grad(y.sum(), [*layer.parameters()]) for y in outputs)
+    torch.testing.assert_close(*gradients, atol=0.05, rtol=0.01)

@@ -23,17 +23,17 @@ class _MultinomialLoss(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, clicks: Cells) -> Tensor:
         ctx.p, ctx.clicks = logits.softmax(dim=1), clicks
         precision = torch.promote_types(logits.dtype, torch.float32)
-        clicked = ctx.p.take(clicks.flat).to(precision)
-        log_p = clicked.clamp_(min=torch.finfo(precision).tiny).log_()
-        return -log_p.new_zeros(len(logits)).index_add_(0, clicks.rows, log_p)
+        ctx.clicked = ctx.p.take(clicks.flat)
+        log_p = ctx.clicked.to(precision).clamp(min=torch.finfo(precision).tiny).log_()
+        return -torch.segment_reduce(log_p, "sum", offsets=clicks.row_starts)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         clicks, p = ctx.clicks, ctx.p
         del ctx.p  # about to be spent: a second backward pass must fail, not go wrong
-        p.mul_((gradient * clicks.row_starts.diff()).to(p.dtype)[:, None])
-        at_clicks = -gradient.to(p.dtype).index_select(0, clicks.rows)
-        return p.put_(clicks.flat, p.take(clicks.flat) + at_clicks), None
+        n = clicks.row_starts.diff()
+        p.put_(clicks.flat, (ctx.clicked - (1 / n).index_select(0, clicks.rows)).to(p.dtype))
+        return p.mul_((gradient * n).to(p.dtype)[:, None]), None
 
 
 def logistic_loss(logits: Tensor, clicks: Cells) -> Tensor:

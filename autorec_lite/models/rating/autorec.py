@@ -135,7 +135,9 @@ class AutoRec(PenalisedModel, VectorModel):
             torch.as_tensor(biases, dtype=torch.float32, device=rows.device)
             for biases in self._oriented(self.user_biases_, self.item_biases_)
         )
-        return self.mean_ + row_biases[rows] + column_biases.index_select(0, columns)
+        return (
+            self.mean_ + row_biases.index_select(0, rows) + column_biases.index_select(0, columns)
+        )
 
     def _new_network(self) -> AutoRecNetwork:
         unset = DEFAULT_INPUT_DROPOUT if self.optimizer == "adam" else 0.0
