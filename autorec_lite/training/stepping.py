@@ -1,6 +1,9 @@
 """The optimisers, their schedule and the penalty on the weights."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import torch
@@ -10,6 +13,7 @@ from torchdata import nodes
 from autorec_lite.training.batching import Batch
 from autorec_lite.training.plan import Loss, Plan, Terms
 
+READ_AHEAD = 16
 LBFGS_MEMORY = 5
 LINE_SEARCH_PASSES = 25
 
@@ -38,7 +42,7 @@ class Stepper:
         self.evaluated_at: list[Tensor] = []
 
     def epoch(self, loader: nodes.Loader, number: int) -> dict[str, float]:
-        steps = [self._step(batch, number) for batch in loader]
+        steps = [self._step(batch, number) for batch in _reading_ahead(loader)]
         means = {name: sum(step[name] for step in steps) / len(steps) for name in steps[0]}
         if self.plan.penalty and self.plan.optimizer == "adam":
             means["loss"] += l2_penalty(self.network, self.plan.penalty).item()
@@ -74,6 +78,14 @@ class Stepper:
             return True
         self.evaluated_at = [weights.clone() for weights in point]
         return False
+
+
+def _reading_ahead(loader: nodes.Loader) -> Iterator[Batch]:
+    """Load several batches in a row, since a step drives the loading code out of the cache."""
+    batches = iter(loader)
+    while group := deque(islice(batches, READ_AHEAD)):
+        while group:
+            yield group.popleft()
 
 
 def _matrices(network: nn.Module) -> list[nn.Parameter]:
