@@ -15,6 +15,7 @@ SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 STAND_IN = "\x1f"  # for "::", since the parsers take a separator of one character
 END = "\0"  # a line that no file holds
 SAMPLE_ROWS = 100
+LONGEST_CELL = 1_000_000  # characters
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def records(utf8: bytes, separator: str) -> Iterator[Record]:
     if separator in ("::", " "):
         delimiter = _dialect(separator)["delimiter"]
         lines = (line.strip().replace(separator, delimiter) + "\n" for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     reader = csv.reader(chain(lines, [END]), **_dialect(separator))
     first_line = 1
     try:

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 
-from autorec_lite.data.layout import STAND_IN, Layout, Record, records
+from autorec_lite.data.layout import LONGEST_CELL, STAND_IN, Layout, Record, records
 
+BLOCK_BYTES = 8 * LONGEST_CELL  # a row must fit in one
 TEXT = pyarrow.string()
 CATEGORY = pyarrow.dictionary(pyarrow.int32(), TEXT)
 
@@ -31,16 +32,26 @@ def parse(utf8: bytes, layout: Layout, width: int, repetitive: list[int]) -> pd.
 
 def data_rows(utf8: bytes, layout: Layout) -> Iterator[Record]:
     """Yield the rows below the header that are not blank."""
-    return (r for r in records(utf8, layout.separator) if r.first_line > layout.lines_above)
+    for record in records(utf8, layout.separator):
+        if record.first_line > layout.lines_above:
+            _require_end(record)
+            yield record
 
 
 def require_width(record: Record, width: int) -> None:
-    if record.quote_is_open:
-        raise ValueError(f"Line {record.first_line} never ends. Look for a stray quote.")
+    _require_end(record)
     if len(record.fields) < width or any(record.fields[width:]):
         raise ValueError(
             f"Line {record.first_line} has {len(record.fields)} field(s) where {width} are "
             "expected. Look for a missing value, a stray quote or an unquoted separator."
+        )
+
+
+def _require_end(record: Record) -> None:
+    if record.quote_is_open:
+        raise ValueError(
+            f"Line {record.first_line} never ends, or has a cell of over {LONGEST_CELL:,} "
+            "characters. Look for a stray quote."
         )
 
 
@@ -84,7 +95,8 @@ def _has_space_before_quote(utf8: bytes, separator: str) -> bool:
 def _may_end_in_open_quote(utf8: bytes, frame: pd.DataFrame) -> bool:
     """Arrow would take all that follows the quote as one last cell."""
     last = frame.iloc[-1, -1]
-    return utf8.endswith(b'"' + (b"" if pd.isna(last) else last.replace('"', '""').encode()))
+    text = b"" if pd.isna(last) else last.encode()
+    return b"\n" in text or b"\r" in text or utf8.endswith(b'"' + text.replace(b'"', b'""'))
 
 
 def _without_blank_rows(frame: pd.DataFrame, quickest: int) -> pd.DataFrame:
@@ -109,7 +121,9 @@ def _read_columns(
     types = {str(at): CATEGORY if at in repetitive else TEXT for at in range(n_columns)}
     table = pyarrow.csv.read_csv(  # more threads would save little time, and take more memory
         source,
-        pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False),
+        pyarrow.csv.ReadOptions(
+            column_names=list(types), use_threads=False, block_size=BLOCK_BYTES
+        ),
         pyarrow.csv.ParseOptions(
             newlines_in_values=True, invalid_row_handler=_skip_if_blank, **options
         ),
