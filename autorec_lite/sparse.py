@@ -5,6 +5,7 @@ observed outputs. The gradient of each is made of the same two products, so the 
 training step follows the number of ratings and not the size of the matrix.
 """
 
+import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,19 +43,16 @@ class Cells:
     @cached_property
     def flat(self) -> Tensor:
         """Each cell's place in the flattened dense matrix."""
-        return self.columns.long().add_(self.rows, alpha=self.shape[1])
+        return self.columns.long().add(self.rows, alpha=self.shape[1])
 
     @cached_property
     def transposed(self) -> tuple["Cells", Tensor]:
         """The same cells listed column by column, and the order that takes values there."""
         positions = np.arange(len(self), dtype=np.int32)
         layout = (positions, self.columns.cpu().numpy(), self.row_starts.cpu().numpy())
-        flipped = csr_array(layout, shape=self.shape).tocsc()
-        starts, rows, order = (
-            torch.as_tensor(part, device=self.columns.device)
-            for part in (flipped.indptr, flipped.indices, flipped.data)
-        )
-        return Cells(starts, rows, self.shape[::-1]), order
+        flipped = csr_array(layout, shape=self.shape).T.tocsr()
+        device = self.columns.device
+        return _cells_of(flipped, device), torch.as_tensor(flipped.data, device=device)
 
 
 def from_scipy(matrix: csr_array, device: torch.device | str = "cpu") -> tuple[Cells, Tensor]:
@@ -145,12 +143,12 @@ def _gather(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
     # A weighted embedding bag is this product, and runs several times faster than `csr @ dense`.
     n_strips = _count_strips(cells, dense)
     # Row n u + s of this view is strip s of row u, so the strips need no copying.
-    pieces = dense.detach().reshape(len(dense) * n_strips, dense.shape[1] // n_strips)
+    pieces = dense.detach().contiguous().view(-1, dense.shape[1] // n_strips)
     firsts = cells.columns * n_strips if n_strips > 1 else cells.columns
     sums = [
         embedding_bag(
             firsts,
-            pieces.contiguous()[strip:],
+            pieces[strip:],
             cells.row_starts,
             mode="sum",
             per_sample_weights=values.detach().contiguous(),
@@ -165,7 +163,7 @@ def _count_strips(cells: Cells, dense: Tensor) -> int:
     """Cutting pays only for a matrix that outgrows the cache, and whose rows are read often."""
     if not _outgrows_cache(dense) or len(cells) < STRIP_REUSE * len(dense):
         return 1
-    fewest = -(-dense.shape[1] // STRIP_WIDTH)
+    fewest = math.ceil(dense.shape[1] / STRIP_WIDTH)
     return next((n for n in range(fewest, 2 * fewest + 1) if dense.shape[1] % n == 0), 1)
 
 

@@ -1,7 +1,7 @@
 """Linear models that score a history x as x B, for an item-by-item matrix B with no diagonal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -87,7 +87,7 @@ class SLIM(_ItemItem):
     candidates: int = 750
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        # Imported here, so that no other model waits for Numba.
+        # Imported here, so that only a fit of SLIM waits for Numba.
         from autorec_lite.models.ranking.elastic_net import regress
 
         G = self._shared_users(clicks, copies=1.5)
@@ -119,7 +119,9 @@ def _nearest(G: Floats, n: int, shrinkage: float) -> tuple[Indices, Floats]:
     return nearest.clip(0), similarities.clip(0)  # padding becomes a weight of zero
 
 
-def _as_columns(sources: Any, weights: Any) -> csr_array:
+def _as_columns(
+    sources: Sequence[Indices] | Indices, weights: Sequence[Floats] | Floats
+) -> csr_array:
     """Return B, where B[sources[j], j] = weights[j]. The columns may differ in length."""
     starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
     cells = np.concatenate(weights, dtype=np.float32), np.concatenate(sources, dtype=np.int32)
