@@ -21,7 +21,6 @@ from torch.nn.functional import embedding_bag
 STRIP_WIDTH = 128
 STRIP_REUSE = 10  # reads of each row
 CACHED_FLOATS = 400_000
-ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than picking numbers out
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +94,6 @@ def gram(left: csr_array, right: csr_array) -> np.ndarray:
         strip = torch.from_numpy(by_column[:, start : start + STRIP_WIDTH].toarray(order="C"))
         product[:, start : start + STRIP_WIDTH] = _gather(cells, values, strip)
     return product.numpy()
-
-
-def submatrix(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Return `table[np.ix_(rows, columns)]`, several times faster."""
-    if ROW_COPY_GAIN * len(columns) > table.shape[1]:
-        return table[rows].take(columns, axis=1)
-    return table.take(rows.astype(np.int64)[:, None] * table.shape[1] + columns)
 
 
 class _SparseTimesDense(torch.autograd.Function):

@@ -59,18 +59,6 @@ def test_pairs_may_repeat_and_come_in_any_order():
     assert cells.columns[places].tolist() == columns.tolist()
 
 
-@pytest.mark.parametrize("n_columns", [2, 30])
-def test_submatrix(n_columns):
-    table, rows, columns = (
-        np.arange(400).reshape(4, 100),
-        np.array([3, 0]),
-        np.arange(n_columns) * 3,
-    )
-    np.testing.assert_array_equal(
-        sparse.submatrix(table, rows, columns), table[np.ix_(rows, columns)]
-    )
-
-
 def test_without_zeros():
     cells, _ = sparse.from_scipy(csr_array([[1.0, 1, 0], [0, 1, 0], [1, 0, 1]]))
     kept, values = sparse.without_zeros(cells, torch.tensor([0.0, -2, 0, 3, 0]))

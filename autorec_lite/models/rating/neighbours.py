@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from joblib import Parallel, delayed
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.rating.base import RatingModel
-from autorec_lite.sparse import gram, submatrix
+from autorec_lite.sparse import gram
 from autorec_lite.training import Validation
+
+ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than picking numbers out
+PAIRS_PER_THREAD = 500_000  # with fewer, the threads mostly wait for Python's lock
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,6 +45,12 @@ class RatingKNN(RatingModel):
         self.residuals_ = residuals
 
     def _predict(self, users: Indices, items: Indices) -> Floats:
+        n_threads = min(torch.get_num_threads(), len(users) // PAIRS_PER_THREAD + 1)
+        shares = zip(*(np.array_split(side, n_threads) for side in (users, items)), strict=True)
+        threads = Parallel(n_threads, backend="threading")
+        return np.concatenate(threads(delayed(self._user_by_user)(*share) for share in shares))
+
+    def _user_by_user(self, users: Indices, items: Indices) -> Floats:
         stars = self._baseline(users, items)
         order = np.argsort(users, kind="stable")
         for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1):
@@ -48,12 +59,20 @@ class RatingKNN(RatingModel):
 
     def _adjustment(self, user: int, items: Indices) -> Floats:
         rated = slice(*self.residuals_.indptr[user : user + 2])
-        weights = submatrix(self.similarities_, self.residuals_.indices[rated], items).T.copy()
-        if weights.shape[1] > self.neighbours:
-            weakest = np.partition(weights, -self.neighbours, axis=1)[:, [-self.neighbours]]
+        weights = self._between(items, self.residuals_.indices[rated])
+        if weights.shape[1] > self.neighbours:  # most are zero, and ties slow `np.partition` down
+            weakest = np.sort(weights, axis=1)[:, [-self.neighbours]]
             weights *= weights >= weakest
         total = np.maximum(weights.sum(axis=1) + self.damping, 1e-9)
-        return weights @ self.residuals_.data[rated].astype(weights.dtype) / total
+        residuals = self.residuals_.data[rated].astype(weights.dtype)
+        return np.vecdot(weights, residuals) / total  # `@` would start threads of its own
+
+    def _between(self, items: Indices, rated: Indices) -> Floats:
+        """Return these similarities, (items, rated), several times faster than `np.ix_` would."""
+        table = self.similarities_
+        if ROW_COPY_GAIN * len(items) > len(table):
+            return table[rated].T[items]  # the table is symmetric
+        return table.take(items[:, None] + rated.astype(np.int64) * len(table))
 
     def _check_settings(self) -> None:
         super()._check_settings()

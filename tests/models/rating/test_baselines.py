@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
 import autorec_lite as al
+from autorec_lite.models.rating import neighbours
 from autorec_lite.models.rating.factorisation import _weighted_norm
 from autorec_lite.models.rating.rbm import Machine
 from autorec_lite.sparse import from_scipy
@@ -39,6 +40,16 @@ def test_neighbours_against_a_plain_loop(split):
     expected = baseline(pair) + nearest @ residuals.loc[user, nearest.index] / (nearest.sum() + 0.2)
     model = al.RatingKNN(neighbours=3, shrinkage=10, damping=0.2).fit(split.train)
     assert model.predict([user], [item]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_neighbours_of_many_pairs_in_threads_are_those_of_each_alone(split, monkeypatch):
+    model = al.RatingKNN(neighbours=3).fit(split.train)
+    pairs = pd.MultiIndex.from_product([split.train.user_ids[:4], split.train.item_ids])
+    pairs = pairs.to_frame().sample(frac=1, random_state=0)
+    alone = [model.predict([user], [item])[0] for user, item in pairs.to_numpy()]
+    monkeypatch.setattr(neighbours, "PAIRS_PER_THREAD", 10)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    np.testing.assert_allclose(model.predict(pairs["user"], pairs["item"]), alone, rtol=1e-6)
 
 
 @pytest.fixture
