@@ -1,4 +1,4 @@
-"""Run the named benchmarks, or all, and write their tables into book/speed.md."""
+"""Run the named benchmarks, or the usual ones, and write their tables into book/speed.md."""
 
 import sys
 from pathlib import Path
@@ -11,7 +11,7 @@ from autorec_lite.training import has_bfloat16
 from epochs import against_dense, beside_a_busy_core, same_accuracy
 from features import data_and_commands, each_model
 from races import ranking_races, rating_races
-from scale import large_data
+from scale import large_data, large_whole_fits
 
 PAGE = Path(__file__).parents[2] / "book" / "speed.md"
 
@@ -36,14 +36,15 @@ BENCHMARKS = (
     beside_a_busy_core,
     large_data,
 )
+ONLY_BY_NAME = (large_whole_fits,)  # too slow for every run
 
 
 def main(names):
-    benchmarks = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ONLY_BY_NAME}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(benchmarks)}.")
     ratings = al.load_movielens("1m")
-    for name in names or benchmarks:
+    for name in names or [benchmark.__name__ for benchmark in BENCHMARKS]:
         torch.manual_seed(0)
         rows = []
         for row in benchmarks[name](ratings):

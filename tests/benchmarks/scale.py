@@ -16,6 +16,7 @@ from timing import duration, timed
 SHAPES = {"20M": (138_493, 20_700, 20_000_000), "10M": (69_878, 10_677, 10_000_000)}
 AT_BOTH_SIZES = ("cvae-paper", "wmf")
 OTHER_RANKERS = ("popularity", "item-knn", "slim", "ease", "dae", "sdae", "cdae", "mult-vae")
+NEURAL = {"20M": ("dae", "cdae", "sdae", "mult-vae", "cvae-paper"), "10M": ("autorec-dropout",)}
 
 
 def write(path, shape, share):
@@ -30,17 +31,27 @@ def read(path):
     return timed(partial(al.read_ratings, path))[1]
 
 
+def split_for(model, path):
+    ratings = al.read_ratings(path)
+    ranks = isinstance(model, al.RankingModel)
+    return al.split_users(ratings.to_clicks()) if ranks else al.split_ratings(ratings)
+
+
 def fit(name, path):
     """Read, split, fit and evaluate. Return the seconds of the fit, or of its one epoch."""
-    model, ratings = (
-        make(name, epochs=1, **{"pretrain_epochs": 1} if name == "sdae" else {}),
-        al.read_ratings(path),
-    )
-    ranks = isinstance(model, al.RankingModel)
-    split = al.split_users(ratings.to_clicks()) if ranks else al.split_ratings(ratings)
+    model = make(name, epochs=1, **{"pretrain_epochs": 1} if name == "sdae" else {})
+    split = split_for(model, path)
     seconds = timed(partial(model.fit, split.train))[1]
     al.evaluate(model, split.test)
     return model.history_["seconds"].item() if len(model.history_) else seconds
+
+
+def fit_to_the_end(name, path):
+    model = make(name)
+    split = split_for(model, path)
+    seconds = timed(partial(model.fit, split.train, split.validation))[1]
+    al.evaluate(model, split.test)
+    return {"Epochs": len(model.history_), "Whole fit": f"{seconds / 60:.0f} min"}
 
 
 def with_peak_memory(job, *arguments):
@@ -79,3 +90,13 @@ def large_data(_):
                         shows_peak = name not in OTHER_RANKERS or name == "ease"  # the hungriest
                         row[size] = duration(seconds) + f", {peak:.1f} GB" * shows_peak
                 yield row
+
+
+def large_whole_fits(_):
+    for shape, names in NEURAL.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "all.csv"
+            alone(write, path, shape, 1)
+            for name in names:
+                row, peak = alone(fit_to_the_end, name, path)
+                yield {"Shape": shape, "Model": f"`{name}`", **row, "Peak memory": f"{peak:.1f} GB"}
