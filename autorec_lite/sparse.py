@@ -7,6 +7,7 @@ training step follows the number of ratings and not the size of the matrix.
 
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from torch.nn.functional import embedding_bag
 STRIP_WIDTH = 128
 STRIP_REUSE = 10  # reads of each row
 CACHED_FLOATS = 400_000
+ON_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,30 +135,31 @@ def _cells_of(matrix: csr_array, device: torch.device | str) -> Cells:
 
 def _gather(cells: Cells, values: Tensor, dense: Tensor) -> Tensor:
     # A weighted embedding bag is this product, and runs several times faster than `csr @ dense`.
-    n_strips = _count_strips(cells, dense)
-    # Row n u + s of this view is strip s of row u, so the strips need no copying.
-    pieces = dense.detach().contiguous().view(-1, dense.shape[1] // n_strips)
-    firsts = cells.columns * n_strips if n_strips > 1 else cells.columns
     sums = [
         embedding_bag(
-            firsts,
-            pieces[strip:],
+            rows_to_read,
+            strip,
             cells.row_starts,
             mode="sum",
             per_sample_weights=values.detach().contiguous(),
             include_last_offset=True,
         )
-        for strip in range(n_strips)
+        for rows_to_read, strip in _strips(cells, dense.detach().contiguous())
     ]
-    return torch.cat(sums, dim=1) if n_strips > 1 else sums[0]
+    return torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
 
 
-def _count_strips(cells: Cells, dense: Tensor) -> int:
+def _strips(cells: Cells, dense: Tensor) -> Iterable[tuple[Tensor, Tensor]]:
     """Cutting pays only for a matrix that outgrows the cache, and whose rows are read often."""
     if not _outgrows_cache(dense) or len(cells) < STRIP_REUSE * len(dense):
-        return 1
+        return [(cells.columns, dense)]
+    if ON_AVX2:  # its registers hold only half a strip, and fill faster from an aligned copy
+        return ((cells.columns, half.contiguous()) for half in dense.split(STRIP_WIDTH // 2, dim=1))
     fewest = math.ceil(dense.shape[1] / STRIP_WIDTH)
-    return next((n for n in range(fewest, 2 * fewest + 1) if dense.shape[1] % n == 0), 1)
+    n = next((n for n in range(fewest, 2 * fewest + 1) if dense.shape[1] % n == 0), 1)
+    # Row n u + s of this view is strip s of row u, so the strips need no copying.
+    pieces, firsts = dense.view(-1, dense.shape[1] // n), cells.columns * n
+    return ((firsts, pieces[strip:]) for strip in range(n))
 
 
 def _outgrows_cache(dense: Tensor) -> bool:

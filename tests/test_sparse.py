@@ -6,9 +6,10 @@ from scipy.sparse import csr_array
 from autorec_lite import sparse
 
 
-@pytest.fixture(params=["whole", "in strips"])
+@pytest.fixture(params=["whole", "viewed strips", "copied strips"])
 def observed(request, monkeypatch):
-    if request.param == "in strips":
+    if request.param != "whole":
+        monkeypatch.setattr(sparse, "ON_AVX2", request.param == "copied strips")
         for name, value in {"STRIP_WIDTH": 2, "CACHED_FLOATS": 0, "STRIP_REUSE": 0}.items():
             monkeypatch.setattr(sparse, name, value)
     mask = np.random.default_rng(0).random((9, 7)) < 0.4

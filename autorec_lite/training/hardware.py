@@ -34,7 +34,7 @@ class FastLinear(nn.Linear):
             return super().forward(inputs)
         if torch.is_autocast_enabled("cpu"):  # `linear` would first copy the bias into every row
             return (inputs @ self.weight.T).add_(self.bias.bfloat16())
-        if _on_amd():  # where PyTorch's usual library is slow
+        if _onednn_is_faster():
             return super().forward(inputs.to_mkldnn()).to_dense()
         return super().forward(inputs)
 
@@ -56,7 +56,10 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @cache
-def _on_amd() -> bool:
+def _onednn_is_faster() -> bool:
+    """On AMD, PyTorch's usual library leaves AVX-512 unused. With AVX2 alone it is the faster."""
     return (
-        torch.backends.mkldnn.is_available() and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+        torch.backends.mkldnn.is_available()
+        and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
     )

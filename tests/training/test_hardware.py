@@ -6,7 +6,7 @@ from autorec_lite.training import hardware, seeded
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
 def test_the_fast_layer_is_a_linear_layer(monkeypatch):
-    monkeypatch.setattr(hardware, "_on_amd", lambda: True)
+    monkeypatch.setattr(hardware, "_onednn_is_faster", lambda: True)
     with seeded(0):
         layer, x = hardware.FastLinear(300, 400), torch.randn(5, 300, requires_grad=True)
     outputs = layer(x), x @ layer.weight.T + layer.bias
@@ -14,6 +14,17 @@ def test_the_fast_layer_is_a_linear_layer(monkeypatch):
     torch.testing.assert_close(*outputs)
     inputs = [x, *layer.parameters()]
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
+@pytest.mark.parametrize(
+    ("name", "instructions", "chosen"),
+    [("AMD EPYC", "AVX512", True), ("AMD EPYC", "AVX2", False), ("Intel Xeon", "AVX512", False)],
+)
+def test_onednn_is_for_amd_with_avx512_only(monkeypatch, name, instructions, chosen):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name})
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    assert hardware._onednn_is_faster.__wrapped__() is chosen
 
 
 def test_the_fast_layer_is_a_linear_layer_in_bfloat16_too():
