@@ -6,6 +6,7 @@ from functools import partial
 from unittest import mock
 
 import autorec_lite as al
+from autorec_lite.sparse import ON_AVX2
 from autorec_lite.training import hardware
 from dense import DenseAutoRec, DenseClusterVAE, adam_epochs, as_dense
 from ours import epoch_seconds, make
@@ -54,6 +55,12 @@ def against_dense(ratings):
     for label, seconds in (("Clustering VAE", ours), ("Clustering VAE, no bfloat16", ours_32)):
         yield row(label, "dense PyTorch", seconds, dense)
         yield row(label, "Cornac's VAECF", seconds, cornac)
+
+
+def on_avx2(ratings):
+    if not ON_AVX2:
+        sys.exit("on_avx2 needs a processor with AVX2 and no AVX-512.")
+    return (row for row in against_dense(ratings) if "bfloat16" not in row["One epoch"])
 
 
 def same_accuracy(ratings):

@@ -8,10 +8,10 @@ import torch
 
 import autorec_lite as al
 from autorec_lite.training import has_bfloat16
-from epochs import against_dense, beside_a_busy_core, same_accuracy
+from epochs import against_dense, beside_a_busy_core, on_avx2, same_accuracy
 from features import data_and_commands, each_model
 from races import ranking_races, rating_races
-from scale import large_data, large_whole_fits
+from scale import large_data
 
 PAGE = Path(__file__).parents[2] / "book" / "speed.md"
 
@@ -36,7 +36,7 @@ BENCHMARKS = (
     beside_a_busy_core,
     large_data,
 )
-ONLY_BY_NAME = (large_whole_fits,)  # too slow for every run
+ONLY_BY_NAME = (on_avx2,)  # needs another machine
 
 
 def main(names):

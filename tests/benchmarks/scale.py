@@ -16,7 +16,6 @@ from timing import duration, timed
 SHAPES = {"20M": (138_493, 20_700, 20_000_000), "10M": (69_878, 10_677, 10_000_000)}
 AT_BOTH_SIZES = ("cvae-paper", "wmf")
 OTHER_RANKERS = ("popularity", "item-knn", "slim", "ease", "dae", "sdae", "cdae", "mult-vae")
-NEURAL = {"20M": ("dae", "cdae", "sdae", "mult-vae", "cvae-paper"), "10M": ("autorec-dropout",)}
 
 
 def write(path, shape, share):
@@ -44,14 +43,6 @@ def fit(name, path):
     seconds = timed(partial(model.fit, split.train))[1]
     al.evaluate(model, split.test)
     return model.history_["seconds"].item() if len(model.history_) else seconds
-
-
-def fit_to_the_end(name, path):
-    model = make(name)
-    split = split_for(model, path)
-    seconds = timed(partial(model.fit, split.train, split.validation))[1]
-    al.evaluate(model, split.test)
-    return {"Epochs": len(model.history_), "Whole fit": f"{seconds / 60:.0f} min"}
 
 
 def with_peak_memory(job, *arguments):
@@ -90,13 +81,3 @@ def large_data(_):
                         shows_peak = name not in OTHER_RANKERS or name == "ease"  # the hungriest
                         row[size] = duration(seconds) + f", {peak:.1f} GB" * shows_peak
                 yield row
-
-
-def large_whole_fits(_):
-    for shape, names in NEURAL.items():
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "all.csv"
-            alone(write, path, shape, 1)
-            for name in names:
-                row, peak = alone(fit_to_the_end, name, path)
-                yield {"Shape": shape, "Model": f"`{name}`", **row, "Peak memory": f"{peak:.1f} GB"}
