@@ -57,7 +57,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 @cache
 def _onednn_is_faster() -> bool:
-    """On AMD, PyTorch's usual library leaves AVX-512 unused. With AVX2 alone it is the faster."""
+    """PyTorch's usual library leaves AMD's AVX-512 unused, but beats oneDNN on AVX2."""
     return (
         torch.backends.mkldnn.is_available()
         and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
