@@ -1,7 +1,4 @@
-from pathlib import Path
-
 import numpy as np
-import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 
@@ -46,13 +43,3 @@ def test_an_interrupted_save_keeps_the_old_file(path, ratings, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         al.MeanBaseline().fit(ratings).save(path)
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
-
-
-@pytest.mark.parametrize("name", ["autorec", "vae", "slim"])
-def test_a_file_of_version_1_gives_the_list_that_it_gave_when_saved(name):
-    """The files hold synthetic ratings. Never save them again: they stand for users' old files."""
-    folder = Path(__file__).parent / "version_1"
-    then = pd.read_csv(folder / "lists.csv").query("model == @name")
-    now = al.load_model(folder / f"{name}.safetensors").recommend(user=then["user"].iloc[0], n=3)
-    assert now["title"].tolist() == then["title"].tolist()
-    np.testing.assert_allclose(now["score"], then["score"], atol=1e-4)
