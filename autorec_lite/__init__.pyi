@@ -1,6 +1,7 @@
 from .data.movielens import load_movielens as load_movielens
+from .data.notices import Notice as Notice
 from .data.ratings import Ratings as Ratings
-from .data.reader import read_ratings as read_ratings
+from .data.reading.reader import read_ratings as read_ratings
 from .data.splits import HeldOutUsers as HeldOutUsers
 from .data.splits import split_ratings as split_ratings
 from .data.splits import split_users as split_users

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.data.ratings import Floats, Ratings, require_ratings
 from autorec_lite.data.splits import HeldOutUsers
 from autorec_lite.metrics import mae, ndcg_at, recall_at, rmse
-from autorec_lite.models.checks import require_choice, require_ratings
+from autorec_lite.models.checks import require_choice
 from autorec_lite.models.ranking.base import RankingModel, require_unseen
 from autorec_lite.models.rating.base import RatingModel
 

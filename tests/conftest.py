@@ -1,3 +1,5 @@
+import warnings
+
 import pandas as pd
 import pytest
 import torch
@@ -50,6 +52,30 @@ def real():
         return al.load_movielens(name)
 
     return load
+
+
+@pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    def save_and_read(contents, name="ratings.csv", **options):
+        path = tmp_path_factory.mktemp("files") / name
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return al.read_ratings(path, **options)
+
+    return save_and_read
+
+
+@pytest.fixture
+def notices():
+    """Call it for the notices that were given since the last call."""
+
+    def take():
+        texts = [str(entry.message) for entry in log if entry.category is al.Notice]
+        log.clear()
+        return texts
+
+    with warnings.catch_warnings(record=True) as log:
+        warnings.simplefilter("always", al.Notice)
+        yield take
 
 
 @pytest.fixture

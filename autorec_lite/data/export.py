@@ -6,15 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from autorec_lite.data.files import atomic_write
+from autorec_lite.data.files import atomic_write, require_replaceable
+
+SIGNATURE = "written by autorec-lite"
+OUR_TABLE = f'^\ufeff("user",)?"item",("score"|"rating","cold")|{SIGNATURE}'
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write Parquet, which keeps every value exactly, or CSV that is safe in a spreadsheet."""
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise ValueError(f"Cannot write {path}: a table's name must end in .csv or .parquet.")
+    require_replaceable(path, "a table that we wrote", OUR_TABLE.encode())
     with atomic_write(path) as draft:
         if path.suffix.lower() == ".parquet":
+            table = table.copy(deep=False)
+            table.attrs["source"] = SIGNATURE
             table.to_parquet(draft, index=False)
             return
         # A spreadsheet runs a cell that starts like a formula, and needs the BOM to see UTF-8.

@@ -1,20 +1,48 @@
 """Writing a file so that it is either whole or not there."""
 
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+MARK_WITHIN = 2**14  # bytes
+
 
 @contextmanager
-def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
-    """Yield a draft's path. The draft replaces `path` only if the block finishes."""
+def atomic_write(path: str | PathLike[str], *failures: type[Exception]) -> Iterator[Path]:
+    """Yield a draft's path. The draft replaces `path`, and takes its mode, if the block finishes.
+
+    `failures` are what the writer raises in place of OSError, as when the disk is full.
+    """
     target = require_writable(path)
-    with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
-        draft = Path(folder) / target.name
-        yield draft
-        draft.replace(target)
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
+            draft = Path(folder) / target.name
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except (OSError, *failures) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise OSError(
+            f"Cannot write {path} ({cause}). Free some space, or choose another folder."
+        ) from None
+
+
+def require_replaceable(path: str | PathLike[str], kind: str, mark: bytes) -> None:
+    """Refuse to replace a file, unless it is empty or has the pattern `mark` near an end."""
+    target = require_writable(path)
+    if target.exists() and (size := target.stat().st_size):
+        with target.open("rb") as file:
+            start = file.read(MARK_WITHIN)
+            file.seek(max(size - MARK_WITHIN, 0))
+            if not any(re.search(mark, end) for end in (start, file.read())):
+                raise FileExistsError(
+                    f"Will not overwrite {path}, which is not {kind}. Choose another name."
+                )
 
 
 def require_writable(path: str | PathLike[str]) -> Path:

@@ -17,9 +17,8 @@ class UnknownIdError(ValueError):
 def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
     """Return each row's index and the distinct ids, sorted so that row order does not matter."""
     codes, distinct = pd.factorize(column)
-    ids = pd.Index(np.asarray(distinct).tolist(), name=column.name, tupleize_cols=False)
-    if ids.dtype.kind == "f":
-        ids = _whole_numbers(ids)
+    ids = whole_numbers(pd.Index(np.asarray(distinct), tupleize_cols=False).infer_objects())
+    ids = pd.Index(ids.tolist(), name=column.name, tupleize_cols=False)
     if ids.inferred_type not in ("integer", "string"):
         raise ValueError(
             f"The {column.name} ids must be all whole numbers or all text, "
@@ -51,11 +50,16 @@ def _as_index(wanted: Any) -> pd.Index:
     asked = pd.Index(wanted if pd.api.types.is_list_like(wanted) else [wanted])
     if asked.hasnans:
         raise ValueError("An id is missing (None or NaN).")
-    return _whole_numbers(asked) if asked.dtype.kind == "f" else asked
+    return whole_numbers(asked)
 
 
-def _whole_numbers(ids: pd.Index) -> pd.Index:
-    # pandas turns whole numbers into floats on many occasions; above 2**53 they lose digits.
-    values = ids.to_numpy(dtype=float)
-    exact = (values == np.round(values)) & (np.abs(values) < 2**53)
-    return ids.astype(np.int64) if exact.all() else ids
+def whole_numbers(ids: pd.Index) -> pd.Index:
+    """Undo pandas' habit of turning whole numbers into floats, unless that has cost digits."""
+    if ids.dtype.kind != "f" or ((values := np.asarray(ids)) != np.round(values)).any():
+        return ids
+    if (rounded := np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any():
+        raise ValueError(
+            f"Ids such as {values[rounded][0]:.0f} are stored as {values.dtype}, which rounds them. "
+            "Export them again as integers or text."
+        )
+    return ids.astype(np.int64)

@@ -32,8 +32,7 @@ def _films_100k(folder: Folder) -> pd.DataFrame:
 
 
 def _films_dat(folder: Folder, encoding: str) -> pd.DataFrame:
-    # One title carries an HTML entity in place of an ellipsis.
-    text = html.unescape((folder / "movies.dat").read_text(encoding=encoding))
+    text = (folder / "movies.dat").read_text(encoding=encoding)
     names = ["item", "title", "genres"]
     return pd.read_csv(StringIO(text), sep="::", engine="python", names=names)
 
@@ -97,8 +96,8 @@ LAYOUTS: dict[str, dict] = {
 def load_movielens(name: str = "1m") -> Ratings:
     """Load "100k", "1m", "10m", "20m" or "latest-small", with titles and genres.
 
-    Looks in `$AUTOREC_DATA` and then in the user's cache, for the unpacked folder or the zip.
-    Failing that, downloads the zip into the cache and verifies it.
+    Looks in `$AUTOREC_DATA`, the user's cache and the working folder, for the unpacked folder or
+    the zip. Failing that, downloads the zip into the cache and verifies it.
     """
     path = find_movielens(name) or _download(name)
     release = RELEASES[name]
@@ -119,7 +118,7 @@ def find_movielens(name: str) -> Path | None:
         raise ValueError(f"There is no MovieLens {name!r}. Choose from {', '.join(RELEASES)}.")
     own_folder = os.environ.get("AUTOREC_DATA")
     roots = [Path(own_folder).expanduser()] if own_folder else []
-    for root in [*roots, cache_folder()]:
+    for root in [*roots, cache_folder(), Path()]:
         for path in (root / RELEASES[name].folder, root / f"ml-{name}.zip"):
             if path.exists():
                 return path
@@ -137,14 +136,16 @@ def _download(name: str) -> Path:
     try:
         return Path(pooch.retrieve(url, f"sha256:{RELEASES[name].sha256}", archive, cache_folder()))
     except (OSError, ValueError) as error:
-        raise OSError(
-            f"MovieLens {name} is not on disk and could not be downloaded. Get {url} by hand, and "
-            f"put it in {cache_folder()} or in the folder that AUTOREC_DATA names. Cause: {error}"
-        ) from error
+        cause = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
+    raise OSError(  # outside the handler, whose chain of causes runs to hundreds of lines
+        f"MovieLens {name} is not on disk and could not be downloaded ({cause}). Get {url} by hand, "
+        "and put it in the working folder, or in the one that AUTOREC_DATA names."
+    )
 
 
 def _read(folder: Folder, release: Release) -> Ratings:
     with (folder / release.ratings_file).open("rb") as file:
         frame = pd.read_csv(file, header=None, **LAYOUTS[release.ratings_file])
     frame = frame.set_axis(["user", "item", "rating"], axis="columns")
-    return Ratings.from_frame(frame, release.read_films(folder).set_index("item"))
+    films = release.read_films(folder).set_index("item")
+    return Ratings.from_frame(frame, films.assign(title=films["title"].map(html.unescape)))

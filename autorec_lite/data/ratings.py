@@ -1,21 +1,23 @@
 """The one data type: a sparse users-by-items matrix that knows its ids."""
 
 import hashlib
-import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, number_ids
+from autorec_lite.data.notices import notice
+from autorec_lite.data.scale import checked_scale
 from autorec_lite.data.titles import matching_titles
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
-FEWEST_DEFAULT_CLICKS = 0.02  # of the ratings; play counts or a typing error would leave fewer
+FEWEST_DEFAULT_CLICKS = 0.02  # of the ratings; play counts would leave fewer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,22 +31,35 @@ class Ratings:
     disliked: "Ratings | None" = None  # what `to_clicks` left out, so that it is not recommended
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, catalogue: pd.DataFrame | None = None) -> Self:
-        """Build ratings from the columns `user`, `item` and `rating`.
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        catalogue: pd.DataFrame | None = None,
+        *,
+        user: Hashable = "user",
+        item: Hashable = "item",
+        rating: Hashable = "rating",
+        timestamp: Hashable = None,
+    ) -> Self:
+        """Build ratings from a frame with a row for each: the door for data of any shape.
 
-        A repeated pair keeps its latest rating: by `timestamp` if there is such a column, and
-        otherwise by row order. `catalogue` is indexed by item id and has a `title` column.
+        Args:
+            catalogue: indexed by item id, with a `title` column and perhaps `genres`.
+            user, item, rating: the columns' names. With `rating=False` the rows are clicks.
+            timestamp: the column by which a repeated pair keeps its latest rating. None:
+                `timestamp`, if there is one. With no times, a pair keeps its last row.
         """
+        timestamp = "timestamp" in frame and "timestamp" if timestamp is None else timestamp
+        frame = _columns(frame, user=user, item=item, rating=rating, timestamp=timestamp)
         values = _checked_values(frame)
         users, user_ids = number_ids(frame["user"])
         items, item_ids = number_ids(frame["item"])
         shape = (len(user_ids), len(item_ids))
         matrix = csr_array((values, (users, items)), shape=shape)
         if repeats := len(frame) - matrix.nnz:
-            warnings.warn(
-                f"{repeats:,} row(s) repeat a (user, item) pair; each keeps its latest rating.",
-                stacklevel=2,
-            )
+            kept = "latest rating" if "timestamp" in frame else "last row, for lack of times"
+            fate = "counts once" if rating is False else f"keeps its {kept}"
+            notice(f"{repeats:,} row(s) repeat a (user, item) pair. Each pair {fate}.")
             latest = _latest_rows(frame, users, items)
             matrix = csr_array((values[latest], (users[latest], items[latest])), shape=shape)
         return cls(matrix, user_ids, item_ids, _catalogue_for(item_ids, catalogue))
@@ -91,19 +106,21 @@ class Ratings:
     def item_counts(self) -> Indices:
         return np.bincount(self.item_indices, minlength=self.n_items)
 
-    def select(self, keep: Mask) -> Self:
-        """Keep the ratings where `keep` is true, and every user and item."""
-        kept = np.flatnonzero(keep)
+    def select(self, keep: ArrayLike) -> Self:
+        """Keep some of `values`, by a mask or by their positions, and every user and item."""
+        kept = np.flatnonzero(_as_mask(keep, len(self)))
         row_starts = np.searchsorted(kept, self.matrix.indptr).astype(self.item_indices.dtype)
         layout = (self.values[kept], self.item_indices[kept], row_starts)
         return replace(self, matrix=csr_array(layout, shape=self.matrix.shape))
 
-    def select_users(self, keep: Mask) -> Self:
-        """Keep the users where `keep` is true."""
+    def select_users(self, keep: ArrayLike) -> Self:
+        """Keep some of `user_ids`, by a mask or by their positions."""
+        keep = _as_mask(keep, self.n_users)
         return replace(self, matrix=self.matrix[keep], user_ids=self.user_ids[keep])
 
-    def select_items(self, keep: Mask) -> Self:
-        """Keep the items where `keep` is true."""
+    def select_items(self, keep: ArrayLike) -> Self:
+        """Keep some of `item_ids`, by a mask or by their positions."""
+        keep = _as_mask(keep, self.n_items)
         catalogue = None if self.catalogue is None else self.catalogue[keep]
         matrix = self.matrix[:, keep]
         return replace(self, matrix=matrix, item_ids=self.item_ids[keep], catalogue=catalogue)
@@ -132,41 +149,56 @@ class Ratings:
             raise ValueError(f"The two sets of ratings share {shared:,} (user, item) pair(s).")
         catalogues = [part.catalogue for part in (self, other) if part.catalogue is not None]
         catalogue = pd.concat(catalogues).groupby(level=0).first() if catalogues else None
-        return self.from_frame(pd.concat([self.to_frame(), other.to_frame()]), catalogue)
+        merged = self.from_frame(pd.concat([self.to_frame(), other.to_frame()]), catalogue)
+        if frames := [part.disliked.to_frame() for part in (self, other) if part.disliked]:
+            disliked = self.from_frame(pd.concat(frames).drop_duplicates(["user", "item"]))
+            return replace(merged, disliked=disliked)
+        return merged
 
     def to_clicks(self, min_rating: float | None = None, min_per_user: int = 5) -> Self:
         """Turn ratings of `min_rating` or more into ones, and keep users with enough of them.
 
         By default that is the top quarter of the scale: four stars and up, out of five.
         """
+        is_guessed = min_rating is None and np.ptp(self.values) > 0
+        scale = checked_scale(self.values, drops_strays=min_rating is None)
+        rated = self if min_rating is not None else self.select(scale.holds(self.values))
         if min_rating is None:
-            min_rating = self.values.max() - np.ptp(self.values) / 4
-            if np.mean(self.values >= min_rating) < FEWEST_DEFAULT_CLICKS:
+            min_rating = scale.highest - (scale.highest - scale.lowest) / 4
+            if np.mean(rated.values >= min_rating) < FEWEST_DEFAULT_CLICKS:
                 raise ValueError(
                     f"Hardly any rating reaches {min_rating:g}, the top quarter of the scale. "
-                    "Look for outliers, or give min_rating."
+                    "Look for outliers, or give min_rating (--min-rating)."
                 )
-        is_liked = self.values >= min_rating
-        disliked = self.disliked if is_liked.all() else self.select(~is_liked)
-        liked = replace(self.select(is_liked), disliked=disliked)
+        is_liked = rated.values >= min_rating
+        disliked = self.disliked if is_liked.all() else rated.select(~is_liked)
+        liked = replace(rated.select(is_liked), disliked=disliked)
         liked = liked.select_users(liked.user_counts >= max(min_per_user, 1))
         if not len(liked):
             raise ValueError(
                 f"No user has {min_per_user} ratings of {min_rating:g} or more. "
                 "Lower min_rating or min_per_user."
             )
+        if is_guessed or liked.n_users < self.n_users:
+            notice(
+                f"A click is a rating of {min_rating:g} or more: {is_liked.sum():,} of "
+                f"{len(self):,}. {self.n_users - liked.n_users:,} of {self.n_users:,} users have "
+                f"fewer than {max(min_per_user, 1)}, and are left out."
+            )
         return liked.select_items(liked.item_counts > 0).with_values(np.ones(len(liked)))
 
     def find_items(self, text: str) -> pd.DataFrame:
         """Return the items whose title contains `text`, whatever its case, accents or word order.
 
-        The most rated come first. With no match, the error suggests titles that come close.
+        A whole title comes first, then whole words, and then the most rated. Ids that are text
+        stand in for missing titles. With no match, the error suggests titles that come close.
         """
-        if self.catalogue is None:
+        if self.catalogue is None and self.item_ids.inferred_type != "string":
             raise ValueError("These ratings have no titles. See the titles option of read_ratings.")
-        items = self.catalogue.assign(ratings=self.item_counts).dropna(subset="title")
+        items = self.item_ids.to_frame(name="title") if self.catalogue is None else self.catalogue
+        items = items.assign(ratings=self.item_counts).dropna(subset="title")
         items = items.sort_values("ratings", ascending=False, kind="stable")
-        return items[matching_titles(items["title"], text)].reset_index()
+        return items.loc[matching_titles(items["title"], text)].reset_index()
 
     def fingerprint(self) -> str:
         """Return a short hash of who rated what and how, the same on every platform."""
@@ -176,12 +208,45 @@ class Ratings:
         return digest.hexdigest()[:12]
 
 
+def require_ratings(name: str, data: object) -> None:
+    """`data` must be `Ratings`, and hold some."""
+    if not isinstance(data, Ratings):
+        kind = type(data).__name__
+        raise TypeError(f"{name} must be Ratings, not {kind}. See Ratings.from_frame.")
+    if not len(data):
+        raise ValueError(f"{name} holds no ratings.")
+
+
+def _as_mask(keep: ArrayLike, length: int) -> Mask:
+    keep, mask = np.asarray(keep), np.zeros(length, dtype=bool)
+    if keep.dtype == bool and keep.shape == mask.shape:
+        return keep
+    if keep.dtype.kind in "iu" and ((-length <= keep) & (keep < length)).all():
+        mask[keep] = True
+    if mask.sum() != keep.size:
+        raise ValueError(f"Select by {length:,} booleans, or by distinct positions below that.")
+    return mask
+
+
+def _columns(frame: pd.DataFrame, **names: Hashable) -> pd.DataFrame:
+    names = {role: name for role, name in names.items() if name is not False}
+    for role, name in names.items():
+        if list(frame.columns).count(name) != 1:
+            raise ValueError(
+                f"The frame needs one column {name!r}; it has {list(frame.columns[:12])}. Name it "
+                f"with {role}="
+                + (", or pass rating=False for clicks." if role == "rating" else ".")
+            )
+    chosen = frame[list(names.values())].set_axis(list(names), axis="columns")
+    return chosen if "rating" in names else chosen[["user", "item"]].assign(rating=1.0)
+
+
 def _checked_values(frame: pd.DataFrame) -> Floats:
     for name in ("user", "item", "rating"):
-        if list(frame.columns).count(name) != 1:
-            raise ValueError(f"The frame needs one column {name!r}; it has {list(frame.columns)}.")
         if (empty := frame[name].isna()).any():
-            raise ValueError(f"Row {empty.idxmax()} has no {name}.")
+            raise ValueError(
+                f"Row {empty.idxmax()} has no {name}; in all, {empty.sum():,} have none. See dropna."
+            )
     if frame.empty:
         raise ValueError("The frame holds no ratings.")
     values = pd.to_numeric(frame["rating"], errors="coerce").to_numpy(dtype=float)
@@ -200,7 +265,7 @@ def _latest_rows(frame: pd.DataFrame, users: Indices, items: Indices) -> Indices
         if times.dtype.kind not in "iufM" or times[repeated].isna().any():
             raise ValueError(
                 "Some pairs are rated twice, so their timestamps must be numbers or dates, with "
-                "none missing. Use pd.to_datetime, or drop the column to let the last row win."
+                "none missing. Use pd.to_datetime, or pass timestamp=False to let the last row win."
             )
         pairs = pairs.loc[times.sort_values(kind="stable").index]
     return pairs.drop_duplicates(keep="last").index.to_numpy()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autorec_lite.data.ratings import Mask, Ratings
+from autorec_lite.data.ratings import Mask, Ratings, require_ratings
 
 MAX_HELD_OUT_USERS = 10_000
 MIN_CLICKS_FOR_TARGETS = 5
@@ -27,6 +27,10 @@ class HeldOutUsers:
     history: Ratings
     targets: Ratings
 
+    def __post_init__(self) -> None:
+        require_clicks(self.history)
+        require_clicks(self.targets)
+
     def fingerprint(self) -> str:
         return self.history.fingerprint() + self.targets.fingerprint()
 
@@ -48,6 +52,7 @@ def split_ratings(
     The test ratings depend on `seed` and `test` alone, so `validation=0` returns the same test
     set beside all the other ratings.
     """
+    require_ratings("ratings", ratings)
     n_test = _count(len(ratings), test, "test")
     n_held_out = n_test + _count(len(ratings) - n_test, validation, "validation")
     if n_held_out >= len(ratings):
@@ -86,6 +91,8 @@ def split_users(
 
 def require_clicks(clicks: Ratings) -> None:
     """Refuse star ratings, which would otherwise count a one-star film as a favourite."""
+    if not isinstance(clicks, Ratings):
+        require_ratings("clicks", clicks)
     if (clicks.values != 1).any():
         raise ValueError(
             "Ranking needs clicks, not ratings. Call .to_clicks(min_rating=...) first."

@@ -6,8 +6,6 @@ from numbers import Integral, Real
 
 import psutil
 
-from autorec_lite.data.ratings import Ratings
-
 FLOAT_BYTES = 4
 
 
@@ -32,16 +30,6 @@ def require_choice(choices: Iterable[object], **settings: object) -> None:
     for name, value in settings.items():
         if value not in allowed:
             raise ValueError(f"{name} must be one of {allowed}, not {value!r}.")
-
-
-def require_ratings(name: str, data: object) -> None:
-    """`data` must be `Ratings`, and hold some."""
-    if not isinstance(data, Ratings):
-        raise TypeError(
-            f"{name} must be Ratings, not {type(data).__name__}. See Ratings.from_frame."
-        )
-    if not len(data):
-        raise ValueError(f"{name} holds no ratings.")
 
 
 def require_memory(n_floats: float, purpose: str) -> None:

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 from scipy.sparse import csr_array
 from torch import nn
 
-from autorec_lite.data.files import atomic_write
+from autorec_lite.data.files import atomic_write, require_replaceable
 from autorec_lite.data.ratings import Ratings
 
 FORMAT = "autorec-lite"
@@ -31,8 +31,15 @@ def write_model(
     # In a tensor and not the header, whose size safetensors limits: the ids can be many.
     arrays["contents"] = np.frombuffer(json.dumps(contents).encode(), dtype=np.uint8)
     header = {"format": FORMAT, "version": str(FORMAT_VERSION), "crc32": _checksum(arrays)}
-    with atomic_write(path) as draft:
+    require_free_for_model(path)
+    with atomic_write(path, SafetensorError) as draft:
         save_file(arrays, draft, header)
+        draft.chmod(0o600)  # it holds people's ratings
+
+
+def require_free_for_model(path: str | PathLike[str]) -> None:
+    """Only a saved model may be replaced by one."""
+    require_replaceable(path, "a saved model", f'"format":"{FORMAT}"'.encode())
 
 
 def read_model(path: str | PathLike[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:

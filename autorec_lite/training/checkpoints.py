@@ -17,7 +17,7 @@ from autorec_lite.data.files import atomic_write
 
 SECONDS_BETWEEN_SAVES = 60.0
 PACKAGE = Path(__file__).parents[1]
-FIT_CODE = ("data/*.py", "sparse.py", "training/*.py", "models/**/*.py", "studies/protocols.py")
+FIT_CODE = ("data/**/*.py", "sparse.py", "training/*.py", "models/**/*.py", "studies/protocols.py")
 SCORING_CODE = ("metrics.py", "evaluation.py")
 
 

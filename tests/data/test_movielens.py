@@ -16,7 +16,7 @@ TITLE = 'Café: "Noir", Le (1990)'
 DAT = {"ratings.dat": "1::7::4::9\n2::7::3::9\n", "movies.dat": f"7::{TITLE}::Drama|War\n"}
 CSV = {
     "ratings.csv": "\ufeffuserId,movieId,rating,timestamp\r\n1,7,4,9\r\n2,7,3,9\r\n",
-    "movies.csv": '\ufeffmovieId,title,genres\r\n7,"Café: ""Noir"", Le (1990)",Drama|War\r\n',
+    "movies.csv": '\ufeffmovieId,title,genres\r\n7,"Caf&#233;: ""Noir"", Le (1990)",Drama|War\r\n',
 }
 TABS = {
     "u.data": "1\t7\t4\t9\n2\t7\t3\t9\n",
@@ -97,9 +97,16 @@ def test_a_download_goes_to_the_cache_and_happens_once(tmp_path, server):
 )
 def test_a_failed_download_caches_nothing_and_says_what_to_do(server, empty_cache, reply):
     server.reply = reply
-    with pytest.raises(OSError, match=r"ml-1m\.zip by hand.*AUTOREC_DATA"):
+    with pytest.raises(OSError, match=r"ml-1m\.zip by hand.*AUTOREC_DATA") as failure:
         al.load_movielens("1m")
+    assert failure.value.__context__ is None  # or Python would print its traceback too
     assert not list(empty_cache.glob("*"))
+
+
+def test_a_zip_in_the_working_folder_is_found(tmp_path, monkeypatch, server):
+    (tmp_path / "ml-1m.zip").write_bytes(ARCHIVE)
+    monkeypatch.chdir(tmp_path)
+    assert (len(al.load_movielens("1m")), server.requests) == (2, 0)
 
 
 def test_a_broken_copy_is_named(tmp_path):

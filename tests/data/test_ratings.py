@@ -71,9 +71,66 @@ def test_the_default_click_is_the_top_quarter_of_any_scale(ratings, scale, shift
     assert rescaled.to_clicks().fingerprint() == ratings.to_clicks(4).fingerprint()
 
 
-def test_an_outlier_does_not_quietly_become_the_only_click(ratings):
-    with pytest.raises(ValueError, match="outliers"):
-        ratings.with_values(np.append(ratings.values[1:], 55)).to_clicks()
+def test_play_counts_do_not_quietly_leave_a_handful_of_clicks(ratings):
+    plays = np.random.default_rng(0).lognormal(3, 1.5, len(ratings)).round()
+    with pytest.raises(ValueError, match="give min_rating"):
+        ratings.with_values(plays).to_clicks()
+    assert len(ratings.with_values(plays).to_clicks(0, 1)) == len(ratings)
+
+
+def test_to_clicks_tells_its_threshold_and_who_is_left_out(from_rows, notices):
+    ratings = from_rows([*((1, item, 5) for item in range(5)), (2, 1, 4), (3, 1, 1)])
+    clicks = ratings.to_clicks()
+    assert notices() == [
+        "A click is a rating of 4 or more: 6 of 7. 2 of 3 users have fewer than 5, and are left out."
+    ]
+    clicks.to_clicks()
+    assert not notices()
+
+
+def test_from_frame_takes_the_names_of_the_columns(notices):
+    frame = pd.DataFrame({"who": 1, "what": 2, "stars": [5, 1], "when": [9, 3], "rating": 3.2})
+    names = {"user": "who", "item": "what"}
+    assert al.Ratings.from_frame(frame, **names, rating="stars", timestamp="when").values == [5]
+    assert al.Ratings.from_frame(frame, **names, rating="stars").values == [1]
+    assert al.Ratings.from_frame(frame, **names, rating=False).values == [1]
+    assert [text.split("pair ")[-1] for text in notices()] == [
+        "keeps its latest rating.",
+        "keeps its last row, for lack of times.",
+        "counts once.",
+    ]
+    with pytest.raises(ValueError, match="Name it with user="):
+        al.Ratings.from_frame(frame)
+
+
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_ids_that_a_float_has_rounded_are_refused(kind):
+    frame = pd.DataFrame({"user": np.array([1, 2**24 - 1], kind), "item": 1, "rating": 3})
+    assert al.Ratings.from_frame(frame).user_ids.tolist() == [1, 2**24 - 1]
+    with pytest.raises(ValueError, match=f"stored as {kind}"):
+        al.Ratings.from_frame(frame.assign(user=frame["user"] * 2**30))
+
+
+def test_selection_takes_positions_or_a_mask_and_nothing_in_between(ratings):
+    assert ratings.select(np.arange(1000)).to_frame().equals(ratings.to_frame().head(1000))
+    assert ratings.select_users([0, 2]).user_ids.equals(ratings.user_ids[[0, 2]])
+    assert ratings.select_items([3, 0]).catalogue.equals(ratings.catalogue.iloc[[0, 3]])
+    for keep in ([True, False], np.ones(len(ratings), int), [len(ratings)], [0.5]):
+        with pytest.raises(ValueError, match="distinct positions"):
+            ratings.select(keep)
+
+
+def test_what_was_disliked_survives_a_merge(from_rows):
+    old = from_rows([(1, "a", 5), (1, "b", 1), (2, "b", 5), (2, "c", 5)]).to_clicks(4, 1)
+    new = from_rows([(2, "d", 5), (2, "a", 1)]).to_clicks(4, 1)
+    lists = al.Popularity().fit(old.merge(new)).recommend_many()
+    assert lists[["user", "item"]].to_numpy().tolist() == [[1, "c"], [1, "d"]]
+
+
+def test_a_whole_title_comes_before_a_word_and_a_word_before_a_part(from_rows):
+    titles = ["Godfather, The (1972)", "Talk to Her (Hable con Ella) (2002)", "Her (2013)"]
+    ratings = from_rows([(user, title) for n, title in enumerate(titles) for user in range(3 - n)])
+    assert ratings.find_items("Her")["item"].tolist() == titles[::-1]
 
 
 def test_titles_are_found_by_any_part_and_misspellings_get_suggestions():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import autorec_lite as al
-from autorec_lite.data import opening, tables
+from autorec_lite.data.reading import opening
 
 EXPECTED = [[1, "007", 4.5], [1, "7", 0], [2, "NA", -2]]
 SAVED_AS = {
@@ -41,7 +41,7 @@ REFUSED = {
     HEADER + MANY + "1,2,4,5,6,7\n": "Line 201 has 6 field",
     HEADER + MANY + "1,2\n": "Line 201 has 2 field",
     HEADER + '1,"a,3\n2,b,4\n': "Line 2 .* stray quote",
-    HEADER + '1,"a,3\n2,b",4\n': "Line 2: .* stray quote",
+    HEADER + '1,"a,3\n2,b",4\n': "Line 2 never .* stray quote",
     "user,item,rating,note\n" + MANY.replace("\n", ",\n") + '1,2,3,"a\n2,3,4,b\n': "Line 201 never",
     HEADER + '1,2,"1,234"\n': "Line 2: .* decimal or a thousands",
     HEADER + '1,2,"4,5"\n1,3,3.5\n': "Line 3: .* decimal mark",
@@ -58,18 +58,16 @@ REFUSED = {
     "0,1,2\n11,10,5\n": "column numbers",
     "0,11,100\n1,11,101\n2,12,100\n": "row or column numbers",
     "1,2,978300760\n": "look like timestamps",
+    "user_id,movie_id,user_rating,rating\n1,21,1,4.2\n": "'user_rating', 'rating'.* rating=",
+    "user,item,my_score,score\n1,21,1,4.2\n": "'my_score', 'score'.* could be the rating",
+    "user,101,102,103\nann,4,2,5\nbob,3,3,4\n": "no column for the item.*from_frame.*melt",
+    ",101,102\nann,4,2\nbob,3,3\n": "no column for the user.*from_frame.*melt",
+    HEADER + "1.23457e+18,2,3\n": "Line 2: .* rounded",
+    HEADER + "1,2,3\nNULL,2,3\n\\N,2,3\n#DIV/0!,2,3\n": "Line 3: the user 'NULL'.* 3 of 4 rows",
+    "user,item,rating,seen_date,paid_date\n1,2,3,2020-01-01,2020-01-02\n1,2,4,,\n": "timestamp=",
+    "user,item,rating,date\n1,2,3,2020-01-01\n1,2,4,soon\n": "Line 3 .* timestamp=False",
     "0,1,2,3\n1,1,3,3\n2,2,2,3\n": "several orders",
 }
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    def save_and_read(contents, name="ratings.csv", **options):
-        path = tmp_path_factory.mktemp("files") / name
-        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
-        return al.read_ratings(path, **options)
-
-    return save_and_read
 
 
 def rows(ratings):
@@ -212,6 +210,6 @@ def test_files_past_the_limits_are_refused_unread(read, tmp_path, monkeypatch):
         al.read_ratings(tmp_path / "small.zip")
     with pytest.raises(ValueError, match="size limit"):
         read(gzip.compress(b"1,2,3\n" * 1000), "ratings.gz")
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    monkeypatch.setattr(opening, "MAX_ROWS", 2)
     with pytest.raises(ValueError, match="size limit of 2 rows"):
         read(SAVED_AS["plain"])

@@ -69,3 +69,10 @@ def test_impossible_splits_are_refused(ratings, from_rows):
         al.split_ratings(from_rows([(1, 1, 3)]))
     with pytest.raises(ValueError, match="to_clicks"):
         al.split_users(ratings)
+    with pytest.raises(ValueError, match="to_clicks"):
+        al.HeldOutUsers(ratings.to_clicks(), ratings)
+    for split in (al.split_ratings, al.split_users):
+        with pytest.raises(
+            TypeError, match=r"must be Ratings, not DataFrame\. See Ratings\.from_frame"
+        ):
+            split(ratings.to_frame())

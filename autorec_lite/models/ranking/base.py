@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids, require_ids
-from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.data.ratings import Floats, Ratings, require_ratings
 from autorec_lite.data.splits import HeldOutUsers, require_clicks, split_users
 from autorec_lite.metrics import ndcg_at
 from autorec_lite.models.base import Model
-from autorec_lite.models.checks import require_ratings
 from autorec_lite.models.top_n import top_unseen
 from autorec_lite.training import Validation
 

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids
-from autorec_lite.data.ratings import Floats, Mask, Ratings
+from autorec_lite.data.ratings import Floats, Mask, Ratings, require_ratings
 from autorec_lite.data.splits import split_ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models.base import Model
-from autorec_lite.models.checks import require_choice, require_ratings
+from autorec_lite.models.checks import require_choice
 from autorec_lite.models.rating.biases import BIAS_PENALTY, fit_biases
 from autorec_lite.training import Validation
 

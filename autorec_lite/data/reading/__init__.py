@@ -1,0 +1,1 @@
+"""Everything that parses a user's file."""

@@ -1,0 +1,151 @@
+"""Read a ratings file as people really save it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from autorec_lite.data.ids import UNKNOWN, find_ids
+from autorec_lite.data.notices import notice
+from autorec_lite.data.ratings import Ratings
+from autorec_lite.data.reading import values
+from autorec_lite.data.reading.columns import AS_CLICKS, Choice, is_usual_name, require_one
+from autorec_lite.data.reading.tables import Table, read_table
+
+SMALLEST_TIMESTAMP = 1e7  # 20240131 and Unix times are above it, and ratings are not
+PAIR = ["user", "item"]
+
+
+def read_ratings(
+    path: str | PathLike[str],
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    rating: Choice = None,
+    timestamp: Choice = None,
+    titles: str | PathLike[str] | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    skip_bad_rows: bool = False,
+) -> Ratings:
+    """Read a text table, JSON lines, a workbook or Parquet. For other shapes, see `from_frame`.
+
+    Args:
+        user, item, rating, timestamp: a column's name, or its position from 0. By default the
+            usual names are recognised, and a file with no header has them in this order. With
+            no rating column, or `rating=False`, the rows are clicks.
+        titles: a second file with each item's id and title, and perhaps its genres.
+        decimal: "." or ",", for a file in which 1,234 could be either.
+        day_first: how to read 01/02/2024, for a file that does not show it. Times matter only
+            where a pair is repeated, since it keeps its latest rating.
+        skip_bad_rows: leave out the rows that cannot be read, with a notice that counts them.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    choices = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+    with _blaming(path):
+        table = read_table(Path(path), choices, encoding, likely=("rating", "u.data"))
+        frame = _parse(path, table, PAIR, skip_bad_rows, decimal)
+        if rating is None and "rating" not in frame:
+            notice(f"{path} has no rating column, so its {len(frame):,} rows are clicks.")
+        elif rating is None and frame["rating"].min() > SMALLEST_TIMESTAMP:
+            raise ValueError(f"The ratings look like timestamps. Name their column, {AS_CLICKS}.")
+        if {"rating", "timestamp"} <= set(table.frame):
+            frame["timestamp"] = _recency(frame, table, day_first)
+        del table
+    with _blaming(titles):
+        catalogue = None if titles is None else _titles(titles, encoding, skip_bad_rows, frame)
+    with _blaming(path):
+        return Ratings.from_frame(frame, catalogue, rating="rating" in frame and "rating")
+
+
+def _parse(
+    path: object, table: Table, ids: list[str], skip_bad_rows: bool, decimal: str | None = None
+) -> pd.DataFrame:
+    """Return the ids and any ratings of the rows that can be read, and say what was guessed."""
+    first = table.frame.head(1).astype(str).to_dict("records")
+    texts = {role: values.distinct_texts(table, role) for role in ids}
+    pyarrow.default_memory_pool().release_unused()  # Arrow keeps what it frees
+    headers = table.frame  # joining two files by hand leaves one among the rows
+    for role, cells in texts.items():
+        words = cells[~cells.str.contains(r"\d")]
+        named = [
+            at for at, word in words.items() if is_usual_name(word) or word in table.names[role]
+        ]
+        headers = headers[headers[role].isin(named)] if named else headers.head(0)
+    if ids == PAIR:
+        table.reject(headers.index, " is a second header.")
+    for role, (pattern, cause) in product(ids, values.BAD_IDS.items()):
+        values.reject(table, role, texts[role], texts[role].str.fullmatch(pattern), cause)
+    if "rating" in table.frame:
+        values.parse_ratings(table, decimal)
+    if table.n_bad:
+        fault, n_good = table.faults[min(table.faults)], len(table.frame)
+        count = f"{fault} {table.n_bad:,} of {table.n_bad + n_good:,} rows"
+        if not (skip_bad_rows and n_good):
+            remedy = ", or pass skip_bad_rows=True (--skip-bad-rows) to read the rest"
+            raise ValueError(f"{count} cannot be read. Mend them{remedy * bool(n_good)}.")
+        notice(f"{path}: {count} were skipped.")
+    parsed = {role: values.parse_ids(table.frame[role], texts[role]) for role in ids}
+    if table.layout and (
+        above := [row for row in table.layout.above if "sep=" not in row.cells[0]]
+    ):
+        notice(f"{path}: {len(above)} line(s) above the table were taken as a title.")
+    if table.layout and not table.layout.header:
+        taken = ", ".join(f"{role} {cell.strip()[:40]!r}" for role, cell in first[0].items())
+        counts = " and ".join(f"{len(parsed[role].categories):,} {role}s" for role in ids)
+        advice = "add a header" + ", or give positions, as in user=1, item=0" * (ids == PAIR)
+        notice(f"{path} has no header: took {taken} and so on, for {counts}. If not, {advice}.")
+    return table.frame.filter(["rating"]).assign(**parsed)
+
+
+def _recency(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.Series | int:
+    """Rank the rows of each pair that has several ratings by time. No other time is read."""
+    cells = frame["user"].cat.codes.to_numpy(np.int64) << 32 | frame["item"].cat.codes.to_numpy()
+    in_order = np.sort(cells)  # much faster than `frame.duplicated`
+    repeated = frame[pd.Index(cells).isin(in_order[1:][in_order[1:] == in_order[:-1]])]
+    repeated = repeated[repeated.groupby(PAIR, observed=True)["rating"].transform("nunique") > 1]
+    if repeated.empty:
+        return 0
+    require_one(table.names["timestamp"], "timestamp")
+    ranks = [
+        times.rank(method="first") for times in values.parse_times(table, repeated.index, day_first)
+    ]
+    latest = [repeated.iloc[r.argsort()].groupby(PAIR, observed=True).last() for r in ranks]
+    if not latest[0].equals(latest[-1]):
+        raise ValueError(
+            f"{table.where(repeated.index[0])} has a pair that is rated again, and the dates could "
+            "put the day or the month first. Give day_first (--day-first or --month-first)."
+        )
+    return ranks[0].reindex(frame.index, fill_value=0)
+
+
+def _titles(
+    path: str | PathLike[str], encoding: str, skip: bool, frame: pd.DataFrame
+) -> pd.DataFrame:
+    choices = dict.fromkeys(["id", "title", "genres"])
+    table = read_table(Path(path), choices, encoding, ("movies", "items", "titles", "u.item"))
+    texts = table.frame.drop(columns="id").astype("string")
+    texts = texts.apply(lambda cells: cells.str.normalize("NFC").str.split().str.join(" "))
+    rows = texts.mask(texts == "").join(_parse(path, table, ["id"], skip), how="inner")
+    if (again := (rows := rows.drop_duplicates()).duplicated("id")).any():
+        raise ValueError(f"{table.where(again.idxmax())} gives an item a second title. Remove it.")
+    catalogue = rows.set_axis(np.asarray(rows.pop("id")))
+    if (find_ids(catalogue.index, frame["item"].cat.categories) == UNKNOWN).all():
+        raise ValueError("None of its ids is an item of the ratings file.")
+    return catalogue.filter(["title", "genres"])
+
+
+@contextmanager
+def _blaming(path: str | PathLike[str] | None) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    pyarrow.default_memory_pool().release_unused()

@@ -1,0 +1,117 @@
+"""From the text in a table's cells to ids, numbers and times."""
+
+import numpy as np
+import pandas as pd
+
+from autorec_lite.data.ids import whole_numbers
+from autorec_lite.data.notices import notice
+from autorec_lite.data.reading.tables import Table
+
+WHOLE_NUMBER = r"(?:0|-?[1-9][0-9]{0,17})"
+BAD_IDS = {
+    r"|NULL|null|\\N|NaN|nan|None|<NA>|undefined|#?N/A|#[A-Z/0]+!|#NAME\?": "means no value.",
+    r"(?s).*\n.*": "spans lines. Look for a stray quote.",
+    r"\d([.,]\d+)?[Ee]\+\d+": "was rounded by a spreadsheet. Export the column again as text.",
+}
+GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+"  # 1,234 or 1.234.567
+DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2,4}\b"
+
+
+def distinct_texts(table: Table, role: str) -> pd.Series:
+    """Turn a column into numbers that index its distinct texts, so that each is checked once."""
+    codes, cells = pd.factorize(table.frame[role])
+    cells = cells if role == "rating" else whole_numbers(cells)
+    table.frame[role] = codes = codes.astype(np.int32)
+    texts = pd.Series(cells.astype(str)).str.strip().str.normalize("NFC")
+    return texts.reindex([*texts.index, -1], fill_value="") if (codes < 0).any() else texts
+
+
+def reject(table: Table, role: str, texts: pd.Series, faulty: pd.Series, cause: str) -> None:
+    """Take out the rows whose text is `faulty`."""
+    codes = table.frame[role]
+    if faulty.any() and len(bad := codes[faulty.to_numpy()[codes]]):
+        text = texts[bad.iloc[0]][:60]
+        table.reject(bad.index, f": the {role} {text!r} {cause}" if text else f" has no {role}.")
+
+
+def parse_ids(codes: pd.Series, texts: pd.Series) -> pd.Categorical:
+    """Keep ids as written. They become integers only if that loses nothing, not even a zero."""
+    texts = texts.where(np.bincount(codes, minlength=len(texts)) > 0, texts[codes.iloc[0]])
+    bare = texts.str.replace(rf"^({WHOLE_NUMBER})\.0$", r"\1", regex=True)  # pandas' doing
+    is_number = bare.str.fullmatch(WHOLE_NUMBER)
+    twins = (bare != texts) & (pd.Index(texts.unique()).get_indexer(bare) >= 0)
+    if len(same := texts[twins].unique()):
+        notice(f"{len(same):,} {codes.name} id(s), such as {same[0]!r}, were read without the .0.")
+    words = texts[~is_number].drop_duplicates()
+    if 0 < len(words) <= min(3, is_number.sum()) and not words.str.contains(r"\d").any():
+        notice(f"The {codes.name} ids are numbers, except {words.tolist()}, which were kept too.")
+    ids = pd.Categorical(bare.astype(np.int64) if is_number.all() else texts.mask(twins, bare))
+    return pd.Categorical.from_codes(ids.codes[codes], dtype=ids.dtype, validate=False)
+
+
+def parse_ratings(table: Table, decimal: str | None) -> None:
+    """Read numbers with a decimal point or a decimal comma, and refuse what could be either."""
+    written = distinct_texts(table, "rating")
+    texts = written.str.normalize("NFKC").str.replace("−", "-")
+    texts = texts.str.lower().replace({"true": "1", "false": "0"})
+    decimal = decimal or _decimal_mark(table, texts[texts.str.fullmatch(r"[-+\d.,e]+")])
+    thousands = "," if decimal == "." else "."
+    plain = texts.str.replace(thousands, "", regex=False).str.replace(decimal, ".", regex=False)
+    numbers = pd.to_numeric(plain, errors="coerce").astype(float)
+    reject(table, "rating", written, ~np.isfinite(numbers), "is not a finite number.")
+    grouped = texts.str.fullmatch(GROUPED.format(mark=thousands) + rf"(?:\{decimal}\d*)?")
+    misplaced = texts.str.contains(thousands, regex=False) & ~grouped
+    reject(table, "rating", written, misplaced, f"does not fit the decimal mark, {decimal!r}.")
+    table.frame["rating"] = numbers.to_numpy()[table.frame["rating"]]
+
+
+def parse_times(table: Table, rows: pd.Index, day_first: bool | None) -> list[pd.Series]:
+    """Return the times of these rows: once, or twice if 01/02 could be either day."""
+    cells = table.frame.loc[rows].filter(["timestamp", "clock"]).astype("string").fillna("")
+    texts = (cells["timestamp"] + " " + cells.get("clock", "")).str.strip()
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+    if numbers.notna().all():
+        return [numbers]
+    # A browser's "GMT-0500 (Eastern Time)" would be read as five hours ahead, as in POSIX.
+    texts = texts.str.replace(r"(?:GMT|UTC)(?=[-+]\d)|\(.*\)$", "", regex=True)
+    orders = _day_orders(table.frame["timestamp"]) if day_first is None else [day_first]
+    readings = [_dates(texts, order) for order in orders]
+    if (unread := readings[0].isna().astype(int) * (1 + numbers.isna())).any():
+        raise ValueError(
+            f"{table.where(unread.idxmax())} has no date that can be read, and its pair is rated "
+            "again. Mend it, or let the last row win: timestamp=False (--timestamp-column none)."
+        )
+    return readings
+
+
+def _decimal_mark(table: Table, texts: pd.Series) -> str:
+    commas, points = (texts[texts.str.contains(mark, regex=False)] for mark in ",.")
+    for mark, marked in ((",", commas), (".", points)):
+        if not marked.str.fullmatch(GROUPED.format(mark=mark) + r"(?:[.,]\d*)?").all():
+            return mark
+    is_continental = table.layout and table.layout.separator == ";"
+    for code, text in (points if commas.empty and is_continental else commas).items():
+        raise ValueError(
+            f"{table.where((table.frame['rating'] == code).idxmax())}: the rating {text!r} could "
+            "have a decimal or a thousands mark. Give decimal (--decimal) as '.' or ','."
+        )
+    return "."
+
+
+def _day_orders(column: pd.Series) -> list[bool]:
+    """Return the values of `dayfirst` that the whole column allows."""
+    parts = column.drop_duplicates().astype(str).str.strip().str.extract(DAY_AND_MONTH).dropna()
+    day_first = bool((parts[0].astype(int) > 12).any() or (parts[1] == ".").any())
+    month_first = bool((parts[2].astype(int) > 12).any())
+    if day_first and month_first:
+        raise ValueError("Some dates put the day first and some the month. Write them one way.")
+    return [day_first] if day_first or month_first or parts.empty else [True, False]
+
+
+def _dates(texts: pd.Series, day_first: bool) -> pd.Series:
+    # dayfirst would also swap the month and day of 2024/01/02.
+    parts = [
+        pd.to_datetime(part, format="mixed", errors="coerce", utc=True, dayfirst=bool(day_leads))
+        for day_leads, part in texts.groupby(texts.str.match(DAY_AND_MONTH) & day_first)
+    ]
+    return pd.concat(parts).sort_index()
