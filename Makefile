@@ -7,6 +7,8 @@ READY := $(VENV)/.autorec-installed
 NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
 DATASET ?=
 BOOK ?= book
+# What the command line sets for itself: threads that soon sleep, and memory that is reused.
+TUNED := GOMP_SPINCOUNT=10000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
 
 .PHONY: help install book test lab notebooks reproduce findings bench lint
 
@@ -16,7 +18,7 @@ help: ## List these commands
 install: $(READY) ## Make .venv; every other command does this when it needs to
 
 $(READY): requirements.txt pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/python || $(PYTHON) -m venv --upgrade-deps $(VENV)
 	$(BIN)/python -m pip install --quiet -r requirements.txt
 	touch $@
 
@@ -28,10 +30,10 @@ test: $(READY) ## Run pytest, then every notebook on synthetic ratings
 	AUTOREC_QUICK=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
 
 lab: $(READY) ## Open the chapters in JupyterLab
-	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+	$(TUNED) PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
 
 notebooks: $(READY) ## Rerun the chapters on real MovieLens and store their outputs [NOTEBOOKS=...]
-	AUTOREC_QUICK=0 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
+	$(TUNED) AUTOREC_QUICK=0 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 
 reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [DATASET=10m]
@@ -48,7 +50,7 @@ $(PEERS)/.installed: tests/benchmarks/peers.txt
 	touch $@
 
 bench: $(READY) $(PEERS)/.installed ## Time us and the peers, and rewrite book/speed.md [BENCH=name]
-	PEERS=$(PEERS) $(BIN)/python tests/benchmarks/run.py $(BENCH)
+	$(TUNED) PEERS=$(PEERS) $(BIN)/python tests/benchmarks/run.py $(BENCH)
 
 lint: $(READY) ## Check style and types
 	$(BIN)/ruff check .

@@ -12,7 +12,6 @@ from .evaluation import per_user as per_user
 from .models.blends import RankingBlend as RankingBlend
 from .models.blends import RatingBlend as RatingBlend
 from .models.presets import PRESETS as PRESETS
-from .models.presets import load_model as load_model
 from .models.presets import make_model as make_model
 from .models.ranking.base import RankingModel as RankingModel
 from .models.ranking.denoising import DenoisingAutoencoder as DenoisingAutoencoder
@@ -21,6 +20,7 @@ from .models.ranking.item_item import EASE as EASE
 from .models.ranking.item_item import SLIM as SLIM
 from .models.ranking.item_item import ItemKNN as ItemKNN
 from .models.ranking.linear_vae import LinearVAE as LinearVAE
+from .models.ranking.own import NeuralRanker as NeuralRanker
 from .models.ranking.popularity import Popularity as Popularity
 from .models.ranking.vae import ClusterVAE as ClusterVAE
 from .models.rating.autorec import AutoRec as AutoRec
@@ -30,6 +30,8 @@ from .models.rating.baselines import MeanBaseline as MeanBaseline
 from .models.rating.bayesian import BayesianMF as BayesianMF
 from .models.rating.factorisation import BiasedMF as BiasedMF
 from .models.rating.neighbours import RatingKNN as RatingKNN
+from .models.rating.own import NeuralRater as NeuralRater
 from .models.rating.rbm import RBM as RBM
+from .models.saving import load_model as load_model
 from .studies.stored import load_published as load_published
 from .studies.stored import load_results as load_results

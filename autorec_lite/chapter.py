@@ -3,40 +3,65 @@
 import inspect
 import os
 import textwrap
+import warnings
 from typing import Any
 
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import Markdown, display
 
 from autorec_lite.data.movielens import load_movielens
+from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.synthetic import synthetic_ratings
 from autorec_lite.plots import use_book_style
 
-QUICK = os.environ.get("AUTOREC_QUICK") == "1"
+QUICK_REMEDY = 'Or run on synthetic data: import os; os.environ["AUTOREC_QUICK"] = "1"'
+_show_warning = warnings.showwarning
+_said: set[tuple[int, str]] = set()
+
+
+class NoData(OSError):
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of the traceback."""
+        return [str(self)]
+
+
+def is_quick() -> bool:
+    return os.environ.get("AUTOREC_QUICK") == "1"
+
+
+def set_up() -> None:
+    """Set the book's style, and show the package's notices as plain output."""
+    use_book_style()
+    pd.set_option("display.precision", 4, "display.max_colwidth", 120)
+    warnings.simplefilter("always", Notice)
+    warnings.showwarning = _show
 
 
 def start(dataset: str = "1m") -> Ratings:
-    """Set the book's style, load the chapter's ratings, and say which they are."""
-    use_book_style()
-    pd.set_option("display.precision", 4, "display.max_colwidth", 120)
-    if QUICK:
+    """Set up, load the chapter's ratings, and say which they are."""
+    set_up()
+    if is_quick():
         ratings = synthetic_ratings()
         print(f"QUICK MODE, synthetic data: {ratings}. No live figure below is MovieLens's.")
-    else:
+        return ratings
+    try:
         ratings = load_movielens(dataset)
-        print(f"Real MovieLens {dataset}: {ratings}, fingerprint {ratings.fingerprint()}")
+    except OSError as error:
+        raise NoData(f"{error} {QUICK_REMEDY}") from None
+    print(f"Real MovieLens {dataset}: {ratings}, fingerprint {ratings.fingerprint()}")
     return ratings
 
 
 def on_movielens(claim: bool) -> bool:
     """For `assert`: a claim that the prose makes about MovieLens, which quick mode cannot test."""
-    return QUICK or bool(claim)
+    return is_quick() or bool(claim)
 
 
 def films(ratings: Ratings, *titles: str) -> list[Any]:
     """Return the ids of these films. Quick mode has other films, and takes its most rated."""
-    if QUICK:
+    if is_quick():
         return ratings.find_items("synthetic")["item"].head(len(titles)).tolist()
     return [ratings.find_items(title)["item"].tolist()[0] for title in titles]
 
@@ -45,3 +70,11 @@ def show_source(*definitions: Any) -> None:
     """Display the package's own code."""
     code = "\n\n".join(textwrap.dedent(inspect.getsource(part)) for part in definitions)
     display(Markdown(f"```python\n{code}```"))
+
+
+def _show(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+    if category is not Notice:
+        _show_warning(message, category, *place, **more)
+    elif (said := (getattr(get_ipython(), "execution_count", 0), str(message))) not in _said:
+        _said.add(said)  # once in a cell, however long its loop
+        print(f"Note: {message}")

@@ -7,6 +7,7 @@ import ast
 import atexit
 import csv
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -18,12 +19,14 @@ import click
 import autorec_lite as al
 
 BAD_INPUT, INTERRUPTED = 2, 130
+# PyTorch's threads spin this often before they sleep. The usual count is ruinous on a busy machine.
+SPINS = "10000"
 MODEL_HELP = "A preset: autorec-dropout, biased-mf, cvae-paper, ease and more. See `models`."
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _column(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
-    return int(text) if text and text.isdecimal() else text
+    return False if text == "none" else int(text) if text and text.isdecimal() else text
 
 
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -53,12 +56,11 @@ learning = _options(
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
     click.option("--min-rating", type=float, help="The least rating that counts as a click."),
     *(
-        click.option(
-            f"--{role}-column", role, callback=_column, help="Its name, or position from 0."
-        )
+        click.option(f"--{role}-column", role, callback=_column, help="Name, position, or none.")
         for role in ("user", "item", "rating", "timestamp")
     ),
     click.option("--clicks", is_flag=True, help="Read every row as a click."),
+    click.option("--skip-bad-rows", is_flag=True, help="Leave out rows that cannot be read."),
     click.option("--encoding", default="utf-8", show_default=True),
     click.option("--decimal", type=click.Choice([".", ","]), help="If 1,234 could be either."),
     click.option("--day-first/--month-first", default=None, help="If 01/02/2024 could be either."),
@@ -103,11 +105,13 @@ def train(
     **reading: Any,
 ) -> None:
     """Fit a model on all of FILE and save it."""
-    _refuse_to_overwrite(out, file, reading["titles"])
     data = _read(file, **reading)  # first, so that a bad file is refused before PyTorch loads
+    from autorec_lite.models.saving import require_free_for_model
+
+    require_free_for_model(out)
     model = _model(name, seed, dict(map(_setting, settings)))
     if isinstance(model, al.RankingModel):
-        data = _to_clicks(data, min_rating, min_per_user=1)
+        data = data.to_clicks(min_rating, min_per_user=1)
     else:
         _require_stars(data, min_rating)
     model.fit(data).save(out)
@@ -121,7 +125,6 @@ def train(
 @TABLE_OUT
 def predict(path: Path, user: str, items: str, out: Path | None) -> None:
     """Predict a user's ratings with the model saved at PATH."""
-    _refuse_to_overwrite(out, path)
     model = al.load_model(path)
     if not isinstance(model, al.RatingModel):
         raise ValueError("This model ranks items and predicts no ratings. Use recommend.")
@@ -142,7 +145,6 @@ def recommend(
     """List the best unseen items by the model saved at PATH."""
     if (history is not None) + (user is not None) + all_users != 1:
         raise ValueError("Give one of --history, --user and --all-users.")
-    _refuse_to_overwrite(out, path)
     model = al.load_model(path)
     if all_users:
         _emit(model.recommend_many(n=n), out)
@@ -177,7 +179,7 @@ def evaluate(
         raise ValueError("Give rating models or ranking models: they have different metrics.")
     split: Any
     if ranks == {True}:
-        split = al.split_users(_to_clicks(data, min_rating, min_per_user=5), seed, validation=0)
+        split = al.split_users(data.to_clicks(min_rating), seed, validation=0)
     else:
         _require_stars(data, min_rating)
         split = al.split_ratings(data, seed, validation=0)
@@ -207,6 +209,7 @@ def main() -> None:
     # Imports make a million lasting objects. Searching them for garbage takes a third of the time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("GOMP_SPINCOUNT", SPINS)
     warnings.showwarning = lambda message, *_, **__: _tell(f"Note: {message}")
     try:
         commands.main(prog_name="autorec-lite", standalone_mode=False)
@@ -219,11 +222,16 @@ def main() -> None:
 
 
 def _model(name: str, seed: int, settings: dict[str, Any]) -> Any:
+    from autorec_lite.training import reuse_freed_memory
+
+    reuse_freed_memory()
     return al.make_model(name, **{"seed": seed, "progress": sys.stderr.isatty()} | settings)
 
 
 def _setting(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
+    if name == "checkpoint":  # a folder may be called 2024
+        return name, value
     try:
         return name, ast.literal_eval(
             value.title() if value in ("true", "false", "none") else value
@@ -243,26 +251,10 @@ def _require_stars(data: "al.Ratings", min_rating: float | None) -> None:
         raise ValueError("These are clicks, with no ratings to predict. Try --model ease.")
 
 
-def _to_clicks(data: "al.Ratings", min_rating: float | None, min_per_user: int) -> "al.Ratings":
-    clicks = data.to_clicks(min_rating, min_per_user)
-    if len(clicks) < len(data):
-        _tell(
-            f"Note: {len(clicks):,} of {len(data):,} ratings count as clicks, which leaves out "
-            f"{data.n_users - clicks.n_users:,} user(s) and {data.n_items - clicks.n_items:,} "
-            "item(s). See --min-rating."
-        )
-    return clicks
-
-
 def _ids(text: str) -> list[str]:
     """Split at commas. An id that holds one is quoted, as in a CSV file."""
     fields = next(csv.reader([text.replace("\n", ",")], skipinitialspace=True))
     return [field.strip() for field in fields if field.strip()]
-
-
-def _refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
-    if out and out.exists() and any(path and out.samefile(path) for path in inputs):
-        raise ValueError(f"--out would overwrite the input file {out}.")
 
 
 def _emit(table: Any, out: Path | None) -> None:

@@ -76,6 +76,7 @@ def test_evaluate_gives_pythons_figures(run, ratings):
         ("train ratings.csv --model best --out m", "must be one of"),
         ("train ratings.csv --set colour=3 --out m", "colour"),
         ("train ratings.csv --out ratings.csv", "overwrite"),
+        ("train ratings.csv --out titles.csv", "not a saved model"),
         ("train ratings.csv --out nowhere/m", "does not exist"),
         ("train ratings.csv --clicks --out m", "no ratings to predict"),
         ("train ratings.csv --min-rating 3 --out m", "for ranking models"),
@@ -92,6 +93,18 @@ def test_bad_input_gives_one_line_and_status_2(run, line, cause):
     status, output, errors = run(line)
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
+
+
+def test_notices_and_the_remedies_that_errors_name(run, tmp_path):
+    with (tmp_path / "ratings.csv").open("a") as file:
+        file.write(",1,3\n")
+    line = "train ratings.csv --model dae --set epochs=1 --set checkpoint=2024 --out m"
+    assert "--skip-bad-rows" in run(line)[2]
+    with warnings.catch_warnings(action="always"):
+        status, _, notes = run(f"{line} --skip-bad-rows --timestamp-column none")
+    assert (status, (tmp_path / "2024").is_dir()) == (0, True)
+    assert "1 of 5,001 rows were skipped" in notes
+    assert "Note: A click is a rating of 4 or more" in notes
 
 
 def test_ctrl_c_leaves_no_file(run, tmp_path, monkeypatch):

@@ -21,7 +21,9 @@ def held_out(from_rows, history, targets):
 def test_rmse_is_not_averaged_by_user(from_rows):
     model = al.MeanBaseline().fit(from_rows([(1, 1, 3), (2, 1, 3)]))
     test = from_rows([(1, 2, 3), (2, 2, 5), (2, 3, 1), (2, 4, 5)])
-    assert al.evaluate(model, test) == pytest.approx({"rmse": 3**0.5, "mae": 1.5})
+    assert al.evaluate(model, test) == pytest.approx(
+        {"rmse": 3**0.5, "mae": 1.5, "users": 2, "targets": 4, "cold": 4}
+    )
 
 
 def test_a_model_is_never_scored_on_what_it_learned(split, user_split):
@@ -51,6 +53,61 @@ def test_histories_and_targets_are_matched_by_id(popular, from_rows):
 def test_nobody_left_is_an_error(popular, from_rows):
     with pytest.raises(ValueError, match="No held-out user"):
         al.evaluate(popular, held_out(from_rows, [(9, "a")], [(9, "new")]))
+
+
+def test_a_target_that_a_model_cannot_rank_is_a_miss(popular, from_rows, notices):
+    small = al.Popularity().fit(popular.train_.select_items([0, 1]))
+    test = held_out(from_rows, [(7, "a"), (8, "a")], [(7, "b"), (7, "c"), (8, "c")])
+    table = al.compare({"whole": popular, "cut": small}, test, ["recall@2"])
+    assert table[["recall@2", "users", "targets", "cold"]].to_numpy().tolist() == [
+        [1, 2, 3, 0],
+        [0.25, 2, 3, 2],
+    ]
+    assert notices() == ["cut knows nothing of 2 of 3 targets, which count as misses."]
+
+
+def test_a_smaller_catalogue_gains_nothing_alone_or_side_by_side(user_split):
+    train, test = user_split.train, user_split.test
+    cut = al.EASE().fit(train.select_items(np.argsort(-train.item_counts)[:20]))
+    table = al.compare({"whole": al.EASE().fit(train), "cut": cut}, test)
+    assert table.loc["cut", "95% high"] < 0
+    assert al.evaluate(cut, test)["ndcg@100"] == table.loc["cut", "ndcg@100"]
+
+
+def test_thin_data_shows_how_little_was_scored(notices):
+    thin = al.synthetic_ratings(600, 900, 1500)
+    users = al.split_users(thin.to_clicks(1, 1), test=0.3, validation=0)
+    scores = al.evaluate(al.Popularity().fit(users.train), users.test)
+    assert scores["users"] == np.count_nonzero(users.test.targets.user_counts) < 30
+    assert f"{scores['users']} of {users.test.targets.n_users} held-out users" in notices()[-1]
+    split = al.split_ratings(thin, validation=0)
+    model, test = al.MeanBaseline().fit(split.train), split.test.to_frame()
+    cold = model.predict_table(test["user"], test["item"])["cold"].sum()
+    assert al.compare({"mean": model}, split.test)["cold"].item() == cold
+    assert f"{cold} of 150 targets" in notices()[0]
+    nobody = al.split_users(al.synthetic_ratings(600, 900, 100).to_clicks(1, 1))
+    with pytest.raises(ValueError, match="too few clicks"):
+        al.evaluate(al.Popularity().fit(nobody.train), nobody.test)
+
+
+def test_a_model_that_was_chosen_on_the_test_users_says_so(user_split, notices, tmp_path):
+    al.make_model("dae", hidden=4, epochs=2).fit(user_split.train, user_split.test).save(
+        tmp_path / "m"
+    )
+    model = al.load_model(tmp_path / "m")
+    for held, flattered in ((user_split.test, True), (user_split.validation, False)):
+        al.evaluate(model, held)
+        assert any("was chosen on these users" in text for text in notices()) == flattered
+
+
+def test_a_code_among_the_test_ratings_is_not_scored(ratings, notices):
+    split = al.split_ratings(
+        ratings.with_values(np.where(np.arange(5000) % 20, ratings.values, 99))
+    )
+    scores = al.evaluate(al.BiasBaseline().fit(split.train), split.test)
+    assert scores["targets"] == np.sum(split.test.values != 99)
+    assert scores["rmse"] < 1
+    assert f"{500 - scores['targets']} held-out rating(s) outside the scale" in notices()[1]
 
 
 def test_the_ranking_interval_is_the_paired_t_interval(user_split):

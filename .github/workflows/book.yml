@@ -18,18 +18,18 @@ jobs:
     runs-on: ubuntu-latest # its Chrome serves the browser test
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install PyTorch without CUDA
         run: |
-          python -m venv .venv
+          python -m venv --upgrade-deps .venv
           .venv/bin/pip install "$(grep '^torch==' requirements.txt)" --index-url https://download.pytorch.org/whl/cpu
       - run: make lint
       - run: make test
       - run: make book
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: book/_build/html
 
@@ -46,8 +46,8 @@ jobs:
       name: github-pages
       url: ${{ steps.pages.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Push notebooks that install the package
@@ -58,4 +58,4 @@ jobs:
             commit --all --message "Add an install cell to each notebook"
           git push --force origin "HEAD:refs/heads/$BRANCH"
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

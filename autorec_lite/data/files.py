@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,20 +12,20 @@ MARK_WITHIN = 2**14  # bytes
 
 
 @contextmanager
-def atomic_write(path: str | PathLike[str], *failures: type[Exception]) -> Iterator[Path]:
+def atomic_write(path: str | PathLike[str], failure: type[Exception] = OSError) -> Iterator[Path]:
     """Yield a draft's path. The draft replaces `path`, and takes its mode, if the block finishes.
 
-    `failures` are what the writer raises in place of OSError, as when the disk is full.
+    `failure` is what the writer raises in place of OSError, as when the disk is full.
     """
     target = require_writable(path)
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
             draft = Path(folder) / target.name
             yield draft
-            if target.exists():
+            with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             draft.replace(target)
-    except (OSError, *failures) as error:
+    except (OSError, failure) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise OSError(
             f"Cannot write {path} ({cause}). Free some space, or choose another folder."

@@ -30,7 +30,7 @@ def number_ids(column: pd.Series) -> tuple[Indices, pd.Index]:
 
 def find_ids(ids: pd.Index, wanted: ArrayLike) -> Indices:
     """Return the index of each wanted id, or `UNKNOWN`. The text "7" finds the number 7."""
-    asked = _as_index(wanted)
+    asked = as_index(wanted)
     if asked.inferred_type != ids.inferred_type:
         return ids.astype(str).get_indexer(asked.astype(str))
     return ids.get_indexer(asked)
@@ -38,7 +38,7 @@ def find_ids(ids: pd.Index, wanted: ArrayLike) -> Indices:
 
 def require_ids(ids: pd.Index, wanted: ArrayLike, kind: str) -> Indices:
     """Return the index of each wanted id, and refuse any that is unknown."""
-    asked = _as_index(wanted)
+    asked = as_index(wanted)
     indices = find_ids(ids, asked)
     if unknown := asked[indices == UNKNOWN].tolist():
         listed = ", ".join(map(repr, unknown[:5])) + (", ..." if len(unknown) > 5 else "")
@@ -46,7 +46,7 @@ def require_ids(ids: pd.Index, wanted: ArrayLike, kind: str) -> Indices:
     return indices
 
 
-def _as_index(wanted: Any) -> pd.Index:
+def as_index(wanted: Any) -> pd.Index:
     asked = pd.Index(wanted if pd.api.types.is_list_like(wanted) else [wanted])
     if asked.hasnans:
         raise ValueError("An id is missing (None or NaN).")
@@ -59,7 +59,7 @@ def whole_numbers(ids: pd.Index) -> pd.Index:
         return ids
     if (rounded := np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any():
         raise ValueError(
-            f"Ids such as {values[rounded][0]:.0f} are stored as {values.dtype}, which rounds them. "
-            "Export them again as integers or text."
+            f"Ids such as {values[rounded][0]:.0f} are stored as {values.dtype}, which rounds "
+            "them. Export them again as integers or text."
         )
     return ids.astype(np.int64)

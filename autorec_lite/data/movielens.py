@@ -138,8 +138,8 @@ def _download(name: str) -> Path:
     except (OSError, ValueError) as error:
         cause = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
     raise OSError(  # outside the handler, whose chain of causes runs to hundreds of lines
-        f"MovieLens {name} is not on disk and could not be downloaded ({cause}). Get {url} by hand, "
-        "and put it in the working folder, or in the one that AUTOREC_DATA names."
+        f"MovieLens {name} is not on disk and could not be downloaded ({cause}). Get {url} by "
+        "hand, and put it in the working folder, or in the one that AUTOREC_DATA names."
     )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -102,13 +103,15 @@ class Ratings:
     def user_counts(self) -> Indices:
         return np.diff(self.matrix.indptr)
 
-    @property
+    @cached_property
     def item_counts(self) -> Indices:
         return np.bincount(self.item_indices, minlength=self.n_items)
 
     def select(self, keep: ArrayLike) -> Self:
         """Keep some of `values`, by a mask or by their positions, and every user and item."""
         kept = np.flatnonzero(_as_mask(keep, len(self)))
+        if len(kept) == len(self):
+            return self
         row_starts = np.searchsorted(kept, self.matrix.indptr).astype(self.item_indices.dtype)
         layout = (self.values[kept], self.item_indices[kept], row_starts)
         return replace(self, matrix=csr_array(layout, shape=self.matrix.shape))
@@ -142,6 +145,14 @@ class Ratings:
         known = (users != UNKNOWN) & (items != UNKNOWN)
         theirs = csr_array((np.ones(known.sum()), (users[known], items[known])), self.matrix.shape)
         return self.with_values(np.ones(len(self))).matrix.multiply(theirs).nnz
+
+    def pair_hashes(self) -> np.ndarray:
+        """Return a number for each (user, item) pair, by which to know it again."""
+        sides = (self.user_ids, self.user_indices), (self.item_ids, self.item_indices)
+        users, items = (
+            pd.util.hash_array(ids.astype(str).to_numpy(object))[at] for ids, at in sides
+        )
+        return 3 * users + items
 
     def merge(self, other: "Ratings") -> Self:
         """Return the ratings of both, which must share no (user, item) pair."""
@@ -245,7 +256,7 @@ def _checked_values(frame: pd.DataFrame) -> Floats:
     for name in ("user", "item", "rating"):
         if (empty := frame[name].isna()).any():
             raise ValueError(
-                f"Row {empty.idxmax()} has no {name}; in all, {empty.sum():,} have none. See dropna."
+                f"Row {empty.idxmax()} has no {name}, of {empty.sum():,} such. See dropna."
             )
     if frame.empty:
         raise ValueError("The frame holds no ratings.")

@@ -1,94 +1,159 @@
-"""Our two best recipes: each is the weighted mean of two models that err differently."""
+"""The weighted mean of models that err differently. With none named, our two best recipes."""
 
-from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from os import PathLike
-from typing import Any
+from collections.abc import Sequence
+from functools import reduce
+from typing import Annotated, Any
 
+import numpy as np
 from scipy.sparse import csr_array
+from sklearn.base import clone
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.base import Model
-from autorec_lite.models.checks import require_amount
+from autorec_lite.models import neural
+from autorec_lite.models.memory import require_memory
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.item_item import SLIM
 from autorec_lite.models.ranking.linear_vae import LinearVAE
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.bayesian import BayesianMF
+from autorec_lite.models.settings import AMOUNT, Rule, check_settings
+from autorec_lite.models.tuning import Place, climb
 from autorec_lite.training import Validation
 
+RATING_WEIGHT, RANKING_WEIGHT = 0.3, 0.6  # as chapter 11's study chose them for our own pairs
+SIZES = [0, *2.0 ** np.arange(-4, 6)]  # of a weight, before all are scaled to sum to one
+HANDED_ON = ("seed", "progress", "device", "checkpoint")
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Blend(Model):
-    """An autoencoder and a partner. Each is fitted, and tunes itself, on the training data alone.
 
-    Args:
-        weight: the autoencoder's weight. The partner has the rest.
-        device, checkpoint: the autoencoder's.
+def _members(kind: type) -> Rule:
+    def allows(models: Any) -> bool:
+        several = isinstance(models, list | tuple) and len(models) > 0
+        return several and all(isinstance(model, kind) for model in models)
+
+    return Rule(f"a list of models that are each a {kind.__name__}", allows)
+
+
+Weight = Annotated[
+    float | Sequence[float] | None,
+    Rule(
+        "a number from 0 to 1, or a list of numbers",
+        lambda w: (
+            all(map(AMOUNT.allows, w)) and any(w) if np.ndim(w) else AMOUNT.allows(w) and w <= 1
+        ),
+    ),
+    "one for each model, or the first one's share, with the rest split evenly. It is read when "
+    "scoring, so it can change with no refit. None: chosen on validation.",
+]
+Device = Annotated[neural.Device, "Like `seed` and `checkpoint`, it is handed on to the members."]
+
+
+class RatingBlend(RatingModel, saves={"members": "members_"}):
+    """Averages predicted ratings. After `fit`, `members_` has the models, and `weights_` theirs.
+
+    Each member is fitted afresh, and tunes itself, on the training ratings alone.
     """
 
-    weight: float
-    device: str = "auto"
-    checkpoint: str | PathLike[str] | None = None
+    models: Annotated[
+        Sequence[RatingModel] | None,
+        _members(RatingModel),
+        f"None: `AutoRec`, by default with a weight of {RATING_WEIGHT}, and `BayesianMF`.",
+    ] = None
+    weight: Weight = None
+    device: Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
-    @abstractmethod
-    def _classes(self) -> tuple[Any, Any]:
-        """The autoencoder's class and the partner's."""
+    @property
+    def weights_(self) -> Floats:
+        return _weights(self, RATING_WEIGHT)
 
-    def _fit(self, data: Ratings, validation: Validation | None) -> None:
-        autoencoder, partner = self._classes()
-        shared = {"seed": self.seed, "progress": self.progress}
-        members = [autoencoder(**shared, device=self.device, checkpoint=self.checkpoint)]
-        self.members_ = [member.fit(self.train_) for member in [*members, partner(**shared)]]
-
-    def _mix(self, answer: Callable[[Any], Floats]) -> Floats:
-        autoencoder, partner = map(answer, self.members_)
-        return self.weight * autoencoder + (1 - self.weight) * partner
-
-    def _saved_state(self) -> dict[str, Any]:
-        members = [
-            {"settings": member._portable_settings(), **member._saved_state(), "train_": None}
-            for member in self.members_
-        ]
-        return super()._saved_state() | {"members_": members}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state | {"members_": []})
-        for member_class, saved in zip(self._classes(), state["members_"], strict=True):
-            self.members_.append(member_class(**saved.pop("settings")))
-            self.members_[-1]._restore(saved | {"train_": self.train_})
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_amount(weight=self.weight)
-        if self.weight > 1:
-            raise ValueError(f"weight must be from 0 to 1, not {self.weight!r}.")
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class RatingBlend(Blend, RatingModel):
-    """`weight` times `AutoRec`, and the rest `BayesianMF`. After `fit` they are in `members_`."""
-
-    weight: float = 0.3
-
-    def _classes(self) -> tuple[Any, Any]:
-        return AutoRec, BayesianMF
+    def _fit(self, stars: Ratings, validation: Validation | None) -> None:
+        _fit_members(self, self.models or [AutoRec(), BayesianMF()], validation)
 
     def _predict(self, users: Indices, items: Indices) -> Floats:
-        return self._mix(lambda member: member._predict(users, items))
+        return self.weights_ @ [member._predict_any(users, items) for member in self.members_]
+
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"weight": [None]} if self.models else {}  # one fit, which tries them all
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RankingBlend(Blend, RankingModel):
-    """`weight` times `LinearVAE`, and the rest `SLIM`. Both are fitted to clicks of 0 or 1."""
+class RankingBlend(RankingModel, saves={"members": "members_"}):
+    """Averages scores. After `fit`, `members_` has the models, and `weights_` theirs.
 
-    weight: float = 0.6
+    Each member is fitted afresh, and tunes itself, on the training clicks alone.
+    """
 
-    def _classes(self) -> tuple[Any, Any]:
-        return LinearVAE, SLIM
+    models: Annotated[
+        Sequence[RankingModel] | None,
+        _members(RankingModel),
+        "their scores for each user are brought to a mean of 0 and a deviation of 1. None: "
+        f"`LinearVAE`, by default with a weight of {RANKING_WEIGHT}, and `SLIM`, which both "
+        "estimate clicks of 0 or 1 and so need no scaling.",
+    ] = None
+    weight: Weight = None
+    device: Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
+
+    @property
+    def weights_(self) -> Floats:
+        return _weights(self, RANKING_WEIGHT)
+
+    def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
+        _fit_members(self, self.models or [LinearVAE(), SLIM()], validation)
 
     def _score(self, history: csr_array) -> Floats:
-        return self._mix(lambda member: member._score(history))
+        scores = (member._scores(history) for member in self.members_)
+        scaled = map(_standardised, scores) if self.models else scores
+        return reduce(np.add, map(np.multiply, scaled, self.weights_.tolist()))
+
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"weight": [None]} if self.models else {}  # one fit, which tries them all
+
+
+def _fit_members(blend: Any, models: Sequence, validation: Validation | None) -> None:
+    given = {
+        n: getattr(blend, n) for n in HANDED_ON if getattr(blend, n) != getattr(type(blend), n)
+    }
+    blend.members_ = [clone(model) for model in models]
+    for member in blend.members_:  # whatever will be refused, before anything is trained
+        check_settings(
+            member.set_params(**{n: given[n] for n in given.keys() & member.get_params()})
+        )
+        require_memory(member._floats_needed(blend.train_), type(member).__name__)
+    if len(blend.weights_) != len(models):
+        raise ValueError(f"weight must have a number for each of the {len(models)} models.")
+    for member in blend.members_:
+        member.fit(blend.train_)
+    if validation and blend.models and blend.weight is None:
+        _choose_weights(blend, validation)
+
+
+def _choose_weights(blend: Any, validation: Validation) -> None:
+    errors: dict[tuple, float] = {}  # sizes in the same ratio are the same blend
+
+    def error(place: Place) -> float:
+        if not (total := sum(SIZES[at] for at in place)):
+            return np.inf
+        blend.chosen_["weight"] = weights = tuple(float(SIZES[at] / total) for at in place)
+        if weights not in errors:
+            errors[weights] = validation.error()
+        return errors[weights]
+
+    climb({str(at): SIZES for at in range(len(blend.members_))}, error)
+    blend.chosen_["weight"] = min(errors, key=errors.__getitem__)
+
+
+def _weights(blend: Any, of_our_pair: float) -> Floats:
+    n = len(blend.members_)
+    unset = blend.chosen_.get("weight", [1] * n) if blend.models else of_our_pair
+    weight = unset if blend.weight is None else blend.weight
+    sizes = np.array(
+        weight if np.ndim(weight) else [weight] + [(1 - weight) / max(n - 1, 1)] * (n - 1)
+    )
+    return sizes / sizes.sum()
+
+
+def _standardised(scores: Floats) -> Floats:
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=1, keepdims=True), np.finfo(scores.dtype).tiny)

@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+from autorec_lite.models.settings import WHOLE
 from autorec_lite.training import Batch, Plan, Terms, train
 
+PretrainEpochs = Annotated[
+    int, WHOLE, "first train mirrored layers, such as (500, 250, 500), pair by pair for this long."
+]
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "identity": nn.Identity,
     "sigmoid": nn.Sigmoid,
     "tanh": nn.Tanh,
     "relu": nn.ReLU,
 }
-
-
-def widths_of(hidden: int | Sequence[int]) -> tuple[int, ...]:
-    """Return the hidden layers' widths, whether one number or several were given."""
-    return tuple(hidden) if isinstance(hidden, Sequence) else (hidden,)
 
 
 def hidden_layers(widths: Sequence[int], activation: str, dropout: float = 0.0) -> nn.Sequential:

@@ -1,10 +1,8 @@
 """Named models: the one table behind the book, the studies and the command line."""
 
-from os import PathLike
 from typing import Any
 
-from autorec_lite.models.blends import RankingBlend, RatingBlend
-from autorec_lite.models.checks import require_choice
+from autorec_lite.models.blends import RANKING_WEIGHT, RATING_WEIGHT, RankingBlend, RatingBlend
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.denoising import DenoisingAutoencoder
 from autorec_lite.models.ranking.factorisation import WMF
@@ -19,7 +17,7 @@ from autorec_lite.models.rating.bayesian import BayesianMF
 from autorec_lite.models.rating.factorisation import BiasedMF
 from autorec_lite.models.rating.neighbours import RatingKNN
 from autorec_lite.models.rating.rbm import RBM
-from autorec_lite.models.saving import read_model
+from autorec_lite.models.settings import one_of
 
 _PAPER = {
     "baseline": False,
@@ -60,7 +58,7 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
         | {"weight_scale": None, "epochs": 50},
     ),
     "bayesian-mf": (BayesianMF, {}),
-    "best-rating": (RatingBlend, {}),
+    "best-rating": (RatingBlend, {"weight": RATING_WEIGHT}),
     "popularity": (Popularity, {}),
     "item-knn": (ItemKNN, {}),
     "wmf": (WMF, {}),
@@ -72,23 +70,12 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "mult-vae": (ClusterVAE, {"n_clusters": 0, "beta": 0.2}),
     "cvae-paper": (ClusterVAE, {}),
     "linear-vae": (LinearVAE, {}),
-    "best-ranking": (RankingBlend, {}),
+    "best-ranking": (RankingBlend, {"weight": RANKING_WEIGHT}),
 }
 
 
 def make_model(name: str, **settings: Any) -> RatingModel | RankingModel:
     """Return the named model, unfitted. `settings` override the preset's."""
-    require_choice(PRESETS, model=name)
+    one_of(PRESETS).require("model", name)
     model_class, preset = PRESETS[name]
     return model_class(**preset).set_params(**settings)
-
-
-def load_model(path: str | PathLike[str]) -> RatingModel | RankingModel:
-    """Return the fitted model that `save` wrote. Nothing in the file is run as code."""
-    class_name, settings, state = read_model(path)
-    classes = {model_class.__name__: model_class for model_class, _ in PRESETS.values()}
-    if class_name not in classes:
-        raise ValueError(f"{path} holds a {class_name}, which this version lacks. Upgrade it.")
-    model = classes[class_name](**settings)
-    model._restore(state)
-    return model

@@ -1,37 +1,48 @@
-"""A model as one safetensors file: arrays as tensors, all else as JSON, and no pickle."""
+"""A model as one safetensors file: arrays as tensors, all else as JSON, and never code."""
 
 import json
 import zlib
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
-from scipy.sparse import csr_array
 from torch import nn
 
+import autorec_lite
 from autorec_lite.data.files import atomic_write, require_replaceable
-from autorec_lite.data.ratings import Ratings
+from autorec_lite.models.encoding import Encoder, Weights, decode
+from autorec_lite.models.estimator import Estimator
+from autorec_lite.training import seeded
 
 FORMAT = "autorec-lite"
-FORMAT_VERSION = 1
-
-Arrays = dict[str, np.ndarray]
+FORMAT_VERSION = 2
 
 
-def write_model(
-    path: str | PathLike[str], class_name: str, settings: dict[str, Any], state: dict[str, Any]
-) -> None:
+def write_model(path: str | PathLike[str], model: Estimator) -> None:
     """Write the file in one step: a failure leaves whatever was at `path` untouched."""
-    arrays: Arrays = {}
-    contents = _encode({"class": class_name, "settings": settings, "state": state}, "", arrays)
-    # In a tensor and not the header, whose size safetensors limits: the ids can be many.
-    arrays["contents"] = np.frombuffer(json.dumps(contents).encode(), dtype=np.uint8)
-    header = {"format": FORMAT, "version": str(FORMAT_VERSION), "crc32": _checksum(arrays)}
+
+    def encode_other(value: Any, name: str) -> Any:
+        if isinstance(value, Estimator):
+            return {"model": encode.parts(_describe(value, fitted="/settings/" not in name), name)}
+        if isinstance(value, type):
+            return {"class": value.__name__}
+        if isinstance(value, torch.device | PathLike):
+            return str(value)
+        raise TypeError(
+            f"Cannot save {name.rpartition('/')[2]}, a {type(value).__name__}: a file holds no "
+            "code. Use numbers, text, arrays, tensors, tables, lists and dictionaries."
+        )
+
     require_free_for_model(path)
+    encode = Encoder(encode_other)
+    # In a tensor and not the header, whose size safetensors limits: the ids can be many.
+    contents = np.frombuffer(json.dumps(encode(model, "")).encode(), dtype=np.uint8)
+    arrays = encode.arrays | {"contents": contents}
+    header = {"format": FORMAT, "version": str(FORMAT_VERSION), "crc32": _checksum(arrays)}
     with atomic_write(path, SafetensorError) as draft:
         save_file(arrays, draft, header)
         draft.chmod(0o600)  # it holds people's ratings
@@ -42,98 +53,115 @@ def require_free_for_model(path: str | PathLike[str]) -> None:
     require_replaceable(path, "a saved model", f'"format":"{FORMAT}"'.encode())
 
 
-def read_model(path: str | PathLike[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """Return the class name, the settings and the learned state that `write_model` was given."""
+def load_model(path: str | PathLike[str], classes: Iterable[type] = ()) -> Any:
+    """Return the fitted model that `save` wrote. Nothing in the file is run as code.
+
+    Args:
+        classes: those of your own that the model is made of, such as a network's.
+    """
+    yours = {_name_of(given): given for given in classes}
+
+    def decode_other(kind: str, parts: Any) -> Any:
+        name = parts if kind == "class" else parts["class"]
+        found = yours.get(name) if kind == "class" else _built_in(name) or yours.get(name)
+        if found is None:
+            raise ValueError(
+                f"{path} needs the class {name}, and a file holds no code. In Python, define it "
+                f"and pass it: load_model(path, classes=[{name}])."
+            )
+        return found if kind == "class" else _rebuild(found, parts["settings"], parts["state"])
+
+    version, arrays = _read(path)
+    contents = json.loads(arrays["contents"].tobytes())
+    return decode(
+        _from_format_1(contents["dict"]) if version == 1 else contents, arrays, decode_other
+    )
+
+
+def _describe(model: Any, fitted: bool) -> dict[str, Any]:
+    """What a model declares goes under its declared name, and anything else under its own."""
+    learned = model._learned_state() if fitted else {}
+    for attribute, value in learned.items():
+        if isinstance(value, nn.Module) and not hasattr(model, "_new_network"):
+            raise TypeError(
+                f"Cannot save the network {attribute}. See NeuralRanker and NeuralRater."
+            )
+    names = {attribute: name for name, attribute in model._saves.items()}
+    settings = model.get_params() | ({"checkpoint": None} if hasattr(model, "checkpoint") else {})
+    state = {names.get(attribute, attribute): value for attribute, value in learned.items()}
+    return {"class": _name_of(type(model)), "settings": settings, "state": state}
+
+
+def _rebuild(model_class: Any, settings: dict[str, Any], state: dict[str, Any]) -> Any:
+    model = model_class._with_settings(settings)
+    if not state:  # a setting of a blend
+        return model
+    learned = {model._saves.get(name, name): value for name, value in state.items()}
+    vars(model).update(learned)
+    try:
+        for attribute in model._saves.values():
+            if isinstance(weights := getattr(model, attribute), Weights):
+                with seeded(model.seed):
+                    setattr(model, attribute, model._new_network().eval())
+                getattr(model, attribute).load_state_dict(weights)
+        if not _built_in(model_class.__name__):  # it declares nothing, so try it
+            model._score_users(np.zeros(1, dtype=int))
+    except (AttributeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(
+            f"The file does not fit today's {model_class.__name__}: {cause}"
+        ) from error
+    return model
+
+
+def _built_in(name: str) -> type | None:
+    found = getattr(autorec_lite, name, None)
+    return found if isinstance(found, type) and issubclass(found, Estimator) else None
+
+
+def _name_of(given: type) -> str:
+    if issubclass(given, Estimator) and _built_in(given.__name__) not in (None, given):
+        raise ValueError(f"{given.__name__} is the name of a built-in model. Rename your class.")
+    return given.__name__
+
+
+def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 used the attributes' names, and knew a blend's members by their place."""
+    pairs = {"RatingBlend": ("AutoRec", "BayesianMF"), "RankingBlend": ("LinearVAE", "SLIM")}
+    state = {name.rstrip("_"): value for name, value in saved["state"]["dict"].items()}
+    state["chosen_on"] = {"objects": [[], "<u8"]}
+    if "lowest" not in state:  # a ranking model
+        state.setdefault("disliked", None)
+    for at, name in enumerate(pairs.get(saved["class"], ())):
+        member = state["members"][at]["dict"] | {"train_": state["train"]}
+        parts = {"class": name, "settings": member.pop("settings"), "state": {"dict": member}}
+        state["members"][at] = _from_format_1(parts)
+    return {"model": saved | {"state": {"dict": state}}}
+
+
+def _read(path: str | PathLike[str]) -> tuple[int, dict[str, np.ndarray]]:
     try:
         with safe_open(path, framework="numpy") as file:
             header = file.metadata() or {}
-            _check_format(path, header)
+            if header.get("format") != FORMAT or not header.get("version", "").isdecimal():
+                raise ValueError(
+                    f"{path} is a safetensors file, but not a model saved by {FORMAT}."
+                )
+            if (version := int(header["version"])) > FORMAT_VERSION:
+                raise ValueError(
+                    f"{path} has the newer format version {version}, and this {FORMAT} reads up "
+                    f"to {FORMAT_VERSION}. Upgrade the package."
+                )
             arrays = file.get_tensors()
     except SafetensorError as error:
         raise ValueError(f"{path} is damaged, or is not a saved model ({error}).") from error
     if header.get("crc32") != _checksum(arrays):
         raise ValueError(f"{path} is damaged: its contents do not match their checksum.")
-    contents = _decode(json.loads(arrays["contents"].tobytes()), arrays)
-    return contents["class"], contents["settings"], contents["state"]
+    return version, arrays
 
 
-def _check_format(path: str | PathLike[str], header: dict[str, str]) -> None:
-    if header.get("format") != FORMAT or not header.get("version", "").isdecimal():
-        raise ValueError(f"{path} is a safetensors file, but not a model saved by {FORMAT}.")
-    if int(header["version"]) > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has the newer format version {header['version']}, and this {FORMAT} reads "
-            f"up to {FORMAT_VERSION}. Upgrade the package."
-        )
-
-
-def _checksum(arrays: Arrays) -> str:
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
     crc = 0
     for name, array in sorted(arrays.items()):
         crc = zlib.crc32(array.data, zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), crc))
     return f"{crc:08x}"
-
-
-def _encode(value: Any, name: str, arrays: Arrays) -> Any:
-    """Return `value` as JSON, in which every object is {kind: parts}. Arrays go to `arrays`."""
-
-    def parts(fields: dict[str, Any]) -> dict[str, Any]:
-        return {key: _encode(part, f"{name}/{key}", arrays) for key, part in fields.items()}
-
-    match value:
-        case np.ndarray():
-            arrays[name] = np.ascontiguousarray(value)
-            return {"array": name}
-        case nn.Module():
-            return {"weights": parts({k: v.numpy() for k, v in value.state_dict().items()})}
-        case csr_array():
-            layout = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
-            return {"sparse": parts(layout | {"shape": value.shape})}
-        case Ratings():
-            return {"ratings": parts(vars(value))}
-        case pd.RangeIndex(name=None):
-            return {"range": [value.start, value.stop, value.step]}
-        case pd.Index():
-            return {"index": {"data": value.tolist(), "name": value.name}}
-        case pd.DataFrame():
-            columns = value.astype(object).where(value.notna(), None).to_dict("list")
-            return {"frame": {"data": columns, "index": _encode(value.index, name, arrays)}}
-        case dict():
-            return {"dict": parts(value)}
-        case tuple():
-            return {"tuple": _encode(list(value), name, arrays)}
-        case list():
-            return [_encode(part, f"{name}/{at}", arrays) for at, part in enumerate(value)]
-        case np.generic():
-            return value.item()
-    return value
-
-
-def _decode(value: Any, arrays: Arrays) -> Any:
-    if isinstance(value, list):
-        return [_decode(part, arrays) for part in value]
-    if not isinstance(value, dict):
-        return value
-    ((kind, parts),) = value.items()
-    match kind:
-        case "array":
-            return arrays[parts]
-        case "tuple":
-            return tuple(_decode(parts, arrays))
-        case "range":
-            return pd.RangeIndex(*parts)
-        case "index":
-            return pd.Index(**parts)
-        case "frame":
-            return pd.DataFrame(parts["data"], index=_decode(parts["index"], arrays))
-    fields = {key: _decode(part, arrays) for key, part in parts.items()}
-    match kind:
-        case "weights":
-            return {key: torch.from_numpy(array) for key, array in fields.items()}
-        case "sparse":
-            return csr_array((fields["data"], fields["indices"], fields["indptr"]), fields["shape"])
-        case "ratings":
-            if fields["catalogue"] is not None:
-                fields["catalogue"] = fields["catalogue"].astype("string")
-            return Ratings(**fields)
-    return fields

@@ -7,23 +7,26 @@ from scipy.sparse import csr_array
 
 from autorec_lite.data.ids import UNKNOWN, Indices
 from autorec_lite.data.ratings import Floats
-from autorec_lite.models.checks import require_count
+from autorec_lite.models.settings import COUNT
 
 SCORES_PER_BATCH = 2_000_000
 
 
-def top_unseen(score: Callable[[slice], Floats], seen: csr_array, n: int) -> tuple[Indices, Floats]:
+def top_unseen(
+    score: Callable[[slice], Floats], seen: csr_array, n: int, popularity: Indices | None = None
+) -> tuple[Indices, Floats]:
     """Return each row's n best columns outside `seen`, and their scores, best first.
 
-    `score(rows)` is asked for one batch of rows at a time. A tie goes to the lower column, and a
-    list that runs out of unseen columns is padded with `UNKNOWN`.
+    `score(rows)` is asked for one batch of rows at a time. A tie goes to the more popular column,
+    and then to the lower. A list that runs out of unseen columns is padded with `UNKNOWN`.
     """
-    require_count(n=n)
+    COUNT.require("n", n)
+    popularity = np.zeros(seen.shape[1], dtype=int) if popularity is None else popularity
     n, step = min(n, seen.shape[1]), max(SCORES_PER_BATCH // seen.shape[1], 1)
     columns, scores = np.empty((seen.shape[0], n), dtype=np.int32), np.empty((seen.shape[0], n))
     for start in range(0, seen.shape[0], step):
         rows = slice(start, start + step)
-        columns[rows], scores[rows] = _best(_without(score(rows), seen[rows]), n)
+        columns[rows], scores[rows] = _best(_without(score(rows), seen[rows]), n, popularity)
     return np.where(scores == -np.inf, UNKNOWN, columns), scores
 
 
@@ -35,9 +38,9 @@ def _without(scores: Floats, seen: csr_array) -> Floats:
     return scores
 
 
-def _best(scores: Floats, n: int) -> tuple[Indices, Floats]:
+def _best(scores: Floats, n: int, popularity: Indices) -> tuple[Indices, Floats]:
     cutoffs = np.partition(scores, -n, axis=1)[:, [-n]]
     rows, columns = np.nonzero(scores >= cutoffs)  # n or more per row, where the cutoff is tied
-    ranked = columns[np.lexsort((-scores[rows, columns], rows))]
+    ranked = columns[np.lexsort((-popularity[columns], -scores[rows, columns], rows))]
     best = ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]
     return best, np.take_along_axis(scores, best, axis=1)

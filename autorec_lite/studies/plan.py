@@ -5,7 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+from sklearn.base import clone
+
+from autorec_lite.models.base import Model
 from autorec_lite.models.presets import make_model
+from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.models.tuning import Place, climb, values_at
+from autorec_lite.training import OwnCode
 
 Row = dict[str, Any]
 Protocol = Literal["ratings", "blog", "users"]
@@ -23,18 +30,23 @@ class Fit:
     split: int
     stage: Literal["tune", "final"]  # a tuning fit never computes a test score
     share: float = 1.0  # of the data's ratings, drawn at random
+    own_code: str = ""  # a hash, if the model runs any code of the reader's
+    recipe: Model | None = field(default=None, compare=False)  # None: the preset with `settings`
+
+    def columns(self) -> Row:
+        return {name: v for name, v in vars(self).items() if name != "recipe" and v != ""}
 
 
 @dataclass(frozen=True)
 class Arm:
-    """One line of a table: a preset, its fixed settings, and the settings to tune.
+    """One line of a table: a preset or a model, its fixed settings, and the settings to tune.
 
     Each entry of `tune` lists a setting's values in order. The search starts from the middle
     ones, and moves to the best neighbour until none is better on validation by over `min_gain`.
     """
 
     label: str
-    model: str
+    model: str | Model
     settings: Mapping[str, Any] = field(default_factory=dict)
     tune: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     protocol: Protocol = "ratings"
@@ -56,54 +68,47 @@ def ladder(middle: float, factor: float = 2.0, rungs: int = 8) -> list[float]:
     return [float(f"{middle * factor**rung:.3g}") for rung in range(-rungs, rungs + 1)]
 
 
-def every_setting(model: str, settings: Row) -> str:
+def build(model: str | Model, settings: Mapping[str, Any]) -> Model:
+    return (make_model(model) if isinstance(model, str) else clone(model)).set_params(**settings)
+
+
+def every_setting(model: str | Model, settings: Row) -> str:
     """Return JSON with the defaults spelled out, so that a row outlives a change of default."""
-    return json.dumps(make_model(model, **settings)._result_settings())
+    return json.dumps(build(model, settings)._result_settings(), default=_as_json)
 
 
-def fits_so_far(arm: Arm, dataset: str, done: Callable[[Fit], Row | None]) -> list[Fit]:
+def fits_so_far(
+    arm: Arm, dataset: str, done: Callable[[Fit], Row | None], own_code: str = ""
+) -> list[Fit]:
     """Return every fit of this arm that can be named yet. Once all are done, that is all of them.
 
     Tuning uses the first split's validation data alone, and the choice then serves every split.
     The winner comes last of the tuning fits.
     """
-    splits = [LIANG_SPLIT] if (dataset, arm.protocol) == ("20m", "users") else range(arm.n_splits)
+    model = build(arm.model, arm.settings)
+    name = arm.model if isinstance(arm.model, str) else type(model).__name__
+    protocol = "users" if isinstance(model, RankingModel) else arm.protocol
+    splits = [LIANG_SPLIT] if (dataset, protocol) == ("20m", "users") else range(arm.n_splits)
+    tried: dict[Place, Fit] = {}
 
-    def trial(place: tuple[int, ...]) -> Fit:
-        chosen = {name: arm.tune[name][rung] for name, rung in zip(arm.tune, place, strict=True)}
-        return _fit(arm, dataset, splits[0], "tune", chosen)
+    def fit(split: int, stage: Any, chosen: Row) -> Fit:
+        recipe = build(model, chosen | {"seed": split})
+        settings = every_setting(recipe, {})
+        return Fit(dataset, protocol, name, settings, split, stage, arm.share, own_code, recipe)
 
-    place = tuple(len(values) // 2 for values in arm.tune.values())
+    def error(place: Place) -> float | None:
+        tried[place] = fit(splits[0], "tune", values_at(arm.tune, place))
+        return None if (row := done(tried[place])) is None else _validation_error(row)
+
     if not arm.tune:
-        return [_fit(arm, dataset, split, "final", {}) for split in splits]
-    tried: dict[tuple[int, ...], Fit] = {}
-    while True:
-        tried |= {near: trial(near) for near in [place, *_neighbours(place, arm)]}
-        rows = {near: done(fit) for near, fit in tried.items()}
-        if None in rows.values():
-            return list(tried.values())
-        errors = {near: _validation_error(row) for near, row in rows.items() if row}
-        if errors[place] <= min(errors.values()) + arm.min_gain:
-            break
-        place = min(errors, key=errors.__getitem__)
-    winner = tried.pop(place)
-    chosen = json.loads(winner.settings) | _chosen_epochs(arm, rows[place] or {})
-    finals = [_fit(arm, dataset, split, "final", chosen) for split in splits]
-    return [*tried.values(), winner, *finals]
-
-
-def _fit(arm: Arm, dataset: str, split: int, stage: Any, chosen: Row) -> Fit:
-    settings = every_setting(arm.model, {**arm.settings, **chosen, "seed": split})
-    return Fit(dataset, arm.protocol, arm.model, settings, split, stage, arm.share)
-
-
-def _neighbours(place: tuple[int, ...], arm: Arm) -> list[tuple[int, ...]]:
-    return [
-        (*place[:axis], rung, *place[axis + 1 :])
-        for axis, values in enumerate(arm.tune.values())
-        for rung in (place[axis] - 1, place[axis] + 1)
-        if 0 <= rung < len(values)
-    ]
+        return [fit(split, "final", {}) for split in splits]
+    if (place := climb(arm.tune, error, arm.min_gain)) is None:
+        return list(tried.values())
+    winner, chosen = tried.pop(place), values_at(arm.tune, place)
+    # A rating model's final fit has no validation ratings to stop on; a ranking model's has.
+    if protocol == "ratings" and "kept_epoch" in (row := done(winner) or {}):
+        chosen["epochs"] = int(row["kept_epoch"])
+    return [*tried.values(), winner, *(fit(split, "final", chosen) for split in splits)]
 
 
 def _validation_error(row: Row) -> float:
@@ -112,10 +117,11 @@ def _validation_error(row: Row) -> float:
     return row["validation_rmse"] if "validation_rmse" in row else -row["validation_ndcg@100"]
 
 
-def _chosen_epochs(arm: Arm, row: Row) -> Row:
-    """A rating model's final fit has no validation ratings to stop on; a ranking model's has."""
-    return (
-        {"epochs": int(row["kept_epoch"])}
-        if arm.protocol == "ratings" and "kept_epoch" in row
-        else {}
-    )
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Model):
+        return {type(value).__name__: value._result_settings()}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, type):
+        return value.__name__
+    return f"{getattr(value, '__name__', type(value).__name__)} {OwnCode(value).hash[:6]}"

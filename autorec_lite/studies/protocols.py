@@ -1,6 +1,7 @@
 """How one fit is split, trained and measured."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -14,28 +15,32 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from autorec_lite.data.ids import UNKNOWN
+from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.splits import HeldOutUsers, split_ratings, split_users
-from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, evaluate, per_user
+from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, RATING_METRICS, evaluate, per_user
 from autorec_lite.metrics import mae, rmse
-from autorec_lite.models.presets import make_model
-from autorec_lite.studies.plan import Fit, Row
+from autorec_lite.models.ranking.vae import ClusterVAE
+from autorec_lite.studies.plan import Fit, Row, build
 
 BLOG_SEED = 12
 RECALL_CUTOFFS = (1, 2, 5, 10, 20, 35, 50, 75, 100, 150, 200)
 HISTORY_BANDS = {"short": (0, 25), "medium": (25, 75), "long": (75, np.inf)}
 CLUSTER_IN_USE = 0.01  # the share of users that a cluster needs to count as used
-# The threads of a Dask worker share PyTorch's random state, so its fits must take turns.
+# The threads of a Dask worker share PyTorch's number of threads, so its fits must take turns.
 ONE_FIT_PER_PROCESS = Lock()
 
 
 def run_fit(fit: Fit, ratings: Ratings) -> Row:
     """Train and measure one fit, on one thread, so that parallel fits do not change each other."""
-    model = make_model(fit.model, **json.loads(fit.settings), progress=False)
+    model = build(fit.recipe or build(fit.model, json.loads(fit.settings)), {"progress": False})
+    if getattr(model, "device", None) == "auto":  # or every worker would crowd onto one GPU
+        model.set_params(device="cpu")
     if fit.share < 1:
         ratings = ratings.select(np.random.default_rng(fit.split).random(len(ratings)) < fit.share)
     protocol = {"ratings": _held_out_ratings, "blog": _held_out_items, "users": _held_out_users}
-    with ONE_FIT_PER_PROCESS, _one_thread():
+    with ONE_FIT_PER_PROCESS, _one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", Notice)  # the runner gives the data's, once
         return protocol[fit.protocol](model, ratings, fit)
 
 
@@ -50,9 +55,14 @@ def _held_out_ratings(model: Any, ratings: Ratings, fit: Fit) -> Row:
     if fit.stage == "tune":
         split = split_ratings(ratings, fit.split)
         row = _timed_fit(model.set_params(refit=False), split.train, split.validation)
-        return row | _as_validation(evaluate(model, split.validation))
+        return row | _as_validation(_errors(model, split.validation))
     split = split_ratings(ratings, fit.split, validation=0)
-    return _timed_fit(model, split.train) | evaluate(model, split.test)
+    return _timed_fit(model, split.train) | _errors(model, split.test)
+
+
+def _errors(model: Any, test: Ratings) -> Row:
+    scores = evaluate(model, test)
+    return {metric: scores[metric] for metric in RATING_METRICS}
 
 
 def _held_out_items(model: Any, ratings: Ratings, fit: Fit) -> Row:
@@ -83,7 +93,7 @@ def _ranking_scores(model: Any, test: HeldOutUsers) -> Row:
 
 
 def _latent_space(model: Any) -> Row:
-    if "kl_z" not in model.history_:
+    if not isinstance(model, ClusterVAE):
         return {}
     row = model.history_.query("kept").iloc[0][["reconstruction", "kl_z", "kl_y"]].to_dict()
     if model.n_clusters:
@@ -98,7 +108,7 @@ def _timed_fit(model: Any, *data: Any) -> Row:
     start = process_time()
     model.fit(*data)
     row: Row = {"seconds": process_time() - start}
-    if hasattr(model, "network_"):
+    if hasattr(model, "_new_network"):
         trained = [weights for weights in model.network_.parameters() if weights.requires_grad]
         row["parameters"] = sum(weights.numel() for weights in trained)
         row["kept_epoch"] = int(model.history_.query("kept")["epoch"].iloc[0])

@@ -23,8 +23,6 @@ def environment() -> Row:
     """Return the columns that may differ from one computer of a cluster to the next."""
     versions = [f"python {platform.python_version()}", *(f"{n} {version(n)}" for n in LIBRARIES)]
     hardware = f"{torch.cpu.get_capabilities()['cpu_name']} {platform.machine()}, one thread"
-    if torch.cuda.is_available():
-        hardware += f", {torch.cuda.get_device_name()}"
     return {"code": code_hash(), "versions": ", ".join(versions), "hardware": hardware}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from autorec_lite.data.movielens import load_movielens
-from autorec_lite.models.checks import require_choice
+from autorec_lite.models.settings import one_of
 from autorec_lite.studies import autorec_paper, beyond, vae_paper
 from autorec_lite.studies.runner import run_study
 from autorec_lite.studies.stored import store_results
@@ -17,7 +17,7 @@ def reproduce(
 ) -> Iterator[tuple[Path, int]]:
     """Run each study, on `dataset` or else on the book's. Yield each file and its failed fits."""
     for name in names:
-        require_choice(STUDIES, study=name)
+        one_of(STUDIES).require("study", name)
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         for data in [dataset] if dataset else STUDIES[name].datasets:

@@ -11,7 +11,8 @@ from autorec_lite.evaluation import mean_interval
 def summarise(rows: pd.DataFrame, metric: str, by: str = "arm") -> pd.DataFrame:
     """Return each group's `mean` over the splits, and its 95% interval's half-width, `error`."""
     if (failed := rows["status"] != "ok").any():
-        raise ValueError(f"These arms have failed fits: {rows['arm'][failed].unique().tolist()}.")
+        arms, errors = (rows[column][failed].unique().tolist() for column in ("arm", "error"))
+        raise ValueError(f"These arms have failed fits: {arms}. {errors[0]}")
     if rows.duplicated([by, "split"]).any():
         raise ValueError(f"A split occurs twice for one {by}. Select one dataset first.")
     groups = rows.groupby(by, sort=False)[metric]

@@ -1,17 +1,18 @@
 """The one training loop, and its parts: plan, batches, optimiser, checkpoints and hardware."""
 
 from autorec_lite.training.batching import Batch, ShuffledBatches, batches
-from autorec_lite.training.checkpoints import Checkpoint, code_hash, folder_for_fit
+from autorec_lite.training.checkpoints import Checkpoint, resumable
 from autorec_lite.training.hardware import (
     FastLinear,
     choose_device,
     fast_precision,
     has_bfloat16,
+    reuse_freed_memory,
     seeded,
 )
+from autorec_lite.training.identity import OwnCode, code_hash
 from autorec_lite.training.loop import progress_bar, train
 from autorec_lite.training.plan import Loss, OptimizerName, Plan, Terms, Validation
-from autorec_lite.training.runtime import reusing_memory, sharing_cores
 from autorec_lite.training.stepping import l2_penalty
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "FastLinear",
     "Loss",
     "OptimizerName",
+    "OwnCode",
     "Plan",
     "ShuffledBatches",
     "Terms",
@@ -28,12 +30,11 @@ __all__ = [
     "choose_device",
     "code_hash",
     "fast_precision",
-    "folder_for_fit",
     "has_bfloat16",
     "l2_penalty",
     "progress_bar",
-    "reusing_memory",
+    "resumable",
+    "reuse_freed_memory",
     "seeded",
-    "sharing_cores",
     "train",
 ]

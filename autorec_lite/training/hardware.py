@@ -1,24 +1,46 @@
-"""The device, its precision and its random state."""
+"""The device, its precision, its memory and its random state."""
 
+import ctypes
+import platform
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import RLock
 
 import torch
 from torch import Tensor, nn
 
+from autorec_lite.data.notices import notice
+
+CPU = torch.device("cpu")
 ONEDNN_WEIGHTS = 100_000  # a smaller layer does not repay the change of layout
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+LARGEST_REUSED = 2**28  # bytes
+RANDOM_STATE = RLock()  # PyTorch has one for all threads
 
 
-def choose_device(name: str) -> torch.device:
-    """Resolve "auto" to CUDA where there is one, and otherwise to the CPU."""
+def choose_device(name: str | torch.device) -> torch.device:
+    """Resolve "auto" to CUDA where this build of PyTorch can use it, and otherwise to the CPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if str(name).partition(":")[0] not in ("cpu", "cuda"):
+        return torch.device("cuda") if torch.cuda.is_available() and _has_kernels() else CPU
+    kind = str(name).partition(":")[0]
+    if kind not in ("cpu", "cuda"):
         raise ValueError(f"device must be auto, cpu or cuda, not {name!r}.")
-    if name != "cpu" and not torch.cuda.is_available():
+    if kind == "cuda" and not torch.cuda.is_available():
         raise ValueError(f"device={name!r}, but PyTorch sees no CUDA device. Use device='auto'.")
     return torch.device(name)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed memory from now on. Call it only in a process of our own.
+
+    Each step frees its gradients and asks for them again. glibc would hand them back to the
+    system in between, which then clears them page by page.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_REUSED)
 
 
 def fast_precision(device: torch.device) -> torch.autocast:
@@ -48,11 +70,30 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed PyTorch inside the block, and leave the caller's random state as it was."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
-        torch.manual_seed(seed)
+def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Seed PyTorch inside the block, and put its random state back after. Threads take turns."""
+    generators = [torch.default_generator]
+    if device.type == "cuda":
+        torch.cuda.init()
+        index = torch.cuda.current_device() if device.index is None else device.index
+        generators.append(torch.cuda.default_generators[index])
+    with RANDOM_STATE, torch.enable_grad(), ExitStack() as stack:
+        for generator in generators:
+            stack.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(int(seed))
         yield
+
+
+def _has_kernels() -> bool:
+    """Code for sm_86 runs on 8.6 to 8.9, and code for compute_86 on anything from 8.6 up."""
+    major, minor = torch.cuda.get_device_capability()
+    for kind, number in re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list())):
+        built = divmod(int(number), 10)
+        if built <= (major, minor) and (kind == "compute" or built[0] == major):
+            return True
+    if torch.version.hip is None:  # AMD's cards have other names
+        notice(f"This PyTorch has no code for a GPU of version {major}.{minor}. Using the CPU.")
+    return torch.version.hip is not None
 
 
 @cache

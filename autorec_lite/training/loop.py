@@ -14,7 +14,7 @@ from tqdm import tqdm
 from autorec_lite.training.batching import ShuffledBatches, batches
 from autorec_lite.training.checkpoints import Checkpoint
 from autorec_lite.training.plan import Loss, Plan, Validation
-from autorec_lite.training.stepping import Stepper, l2_penalty
+from autorec_lite.training.stepping import Stepper
 
 
 def train(
@@ -49,7 +49,8 @@ def train(
             bar.update()
             if checkpoint and (checkpoint.is_due() or log.finished()):
                 checkpoint.save({name: part.state_dict() for name, part in parts.items()}, device)
-    _require_finite(l2_penalty(network, 1).item(), log.epoch)  # the last step has no loss after it
+    for weights in network.parameters():  # the last step has no loss after it
+        _require_finite(weights.detach().norm().item(), log.epoch)
     network.eval().zero_grad()
     return log.close()
 
@@ -57,7 +58,11 @@ def train(
 def progress_bar(label: str, total: int, show: bool) -> tqdm:
     """Return a bar that clears itself. Setting TQDM_DISABLE=1 hides every bar."""
     hidden: dict[str, Any] = {} if show else {"disable": True}
-    return tqdm(desc=label, total=total, leave=False, **hidden)
+    return _Bar(desc=label, total=total, leave=False, **hidden)
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # or tqdm would leave a thread running
 
 
 class _Log:
@@ -103,7 +108,7 @@ class _Log:
         if self.validation is None:
             return {}
         score = float(self.validation.score())
-        merit = score if self.validation.higher_is_better else -score
+        merit = -self.validation.error(score)
         if self.plan.patience and epoch >= self.plan.min_epochs and merit > self.merit:
             self.best_epoch, self.merit = epoch, merit
             self.weights = deepcopy(self.network.state_dict())

@@ -21,6 +21,11 @@ class Validation:
     score: Callable[[], float]
     higher_is_better: bool = False
 
+    def error(self, score: float | None = None) -> float:
+        """A score, or else the present one, turned so that lower is better."""
+        score = self.score() if score is None else score
+        return -score if self.higher_is_better else score
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -1,9 +1,6 @@
 """The optimisers, their schedule and the penalty on the weights."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import torch
@@ -13,7 +10,6 @@ from torchdata import nodes
 from autorec_lite.training.batching import Batch
 from autorec_lite.training.plan import Loss, Plan, Terms
 
-READ_AHEAD = 16
 LBFGS_MEMORY = 5
 LINE_SEARCH_PASSES = 25
 
@@ -22,7 +18,7 @@ LINE_SEARCH_PASSES = 25
 def l2_penalty(network: nn.Module, penalty: float) -> Tensor:
     """(lambda / 2)(||W||² + ||V||² + ...), over every weight matrix. Biases go free."""
     squares = [weights.norm(dim=1).square().sum() for weights in _matrices(network)]
-    return penalty / 2 * torch.stack(squares).sum()
+    return penalty / 2 * sum(squares, torch.zeros(()))
 
 
 class Stepper:
@@ -42,7 +38,7 @@ class Stepper:
         self.evaluated_at: list[Tensor] = []
 
     def epoch(self, loader: nodes.Loader, number: int) -> dict[str, float]:
-        steps = [self._step(batch, number) for batch in _reading_ahead(loader)]
+        steps = [self._step(batch, number) for batch in loader]
         means = {name: sum(step[name] for step in steps) / len(steps) for name in steps[0]}
         if self.plan.penalty and self.plan.optimizer == "adam":
             means["loss"] += l2_penalty(self.network, self.plan.penalty).item()
@@ -80,16 +76,8 @@ class Stepper:
         return False
 
 
-def _reading_ahead(loader: nodes.Loader) -> Iterator[Batch]:
-    """Load several batches in a row, since a step drives the loading code out of the cache."""
-    batches = iter(loader)
-    while group := deque(islice(batches, READ_AHEAD)):
-        while group:
-            yield group.popleft()
-
-
 def _matrices(network: nn.Module) -> list[nn.Parameter]:
-    return [weights for weights in network.parameters() if weights.ndim == 2]
+    return [weights for weights in network.parameters() if weights.ndim >= 2]
 
 
 def _optimizer(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:

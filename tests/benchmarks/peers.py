@@ -17,9 +17,9 @@ THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 
 
 def ask_peer(name, train, asked=None, **settings):
     """Return the peer's predictions for what is `asked`, and the seconds that its fit took."""
-    # A pinned OpenBLAS kernel would hold a peer back.
+    # A pinned OpenBLAS kernel would hold a peer back, and so might threads that soon sleep.
     environment = {
-        key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS")
+        key: value for key, value in os.environ.items() if not key.startswith(("OPENBLAS", "GOMP"))
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "exchange"

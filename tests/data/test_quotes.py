@@ -18,7 +18,7 @@ SEPARATORS = st.sampled_from(",;\t")
 def test_the_parser_agrees_with_the_csv_module_on_cells_and_lines(rows, separator):
     text = "".join(separator.join(row) + "\n" for row in rows)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    expected = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+    expected = {reader.line_num: [cell.strip() for cell in row] for row in reader}  # noqa: B035
     ours = {
         last: [cell.strip() for cell in cells]
         for frame in parsing.parse(text.encode(), separator, 3)

@@ -82,7 +82,8 @@ def test_to_clicks_tells_its_threshold_and_who_is_left_out(from_rows, notices):
     ratings = from_rows([*((1, item, 5) for item in range(5)), (2, 1, 4), (3, 1, 1)])
     clicks = ratings.to_clicks()
     assert notices() == [
-        "A click is a rating of 4 or more: 6 of 7. 2 of 3 users have fewer than 5, and are left out."
+        "A click is a rating of 4 or more: 6 of 7. 2 of 3 users have fewer than 5, and are "
+        "left out."
     ]
     clicks.to_clicks()
     assert not notices()

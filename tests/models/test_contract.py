@@ -1,4 +1,4 @@
-"""What every preset promises, whether it predicts ratings or ranks items."""
+"""What every model promises, whether it predicts ratings or ranks items."""
 
 import os
 import random
@@ -15,10 +15,11 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import autorec_lite as al
+from own_models import CLASSES, NAMES, make
 
 
 def brief(name, **settings):
-    model = al.make_model(name, progress=False, **settings)
+    model = make(name, progress=False, **settings)
     return model.set_params(epochs=2) if "epochs" in model.get_params() else model
 
 
@@ -32,7 +33,7 @@ def named(ratings):
     return al.Ratings.from_frame(frame, ratings.catalogue.iloc[1:].assign(made=pd.Timestamp(0)))
 
 
-@pytest.fixture(scope="module", params=al.PRESETS)
+@pytest.fixture(scope="module", params=NAMES)
 def model(request, named):
     model = brief(request.param)
     assert model.fit(data_for(model, named)) is model
@@ -49,7 +50,7 @@ def test_fit_starts_afresh_and_leaves_settings_and_global_randomness_alone(model
         copy.recommend(user="0001")
     copy.fit(data_for(model, al.synthetic_ratings(30, 30, 400))).fit(data_for(model, named))
     pd.testing.assert_frame_equal(copy.recommend_many(), model.recommend_many())
-    assert (copy.get_params(), states()) == (model.get_params(), before)
+    assert (repr(copy.get_params()), states()) == (repr(model.get_params()), before)
 
 
 def test_epochs_means_exactly_that_many(model):
@@ -75,10 +76,15 @@ def test_a_known_user_gets_titled_items_that_they_have_not_rated(model, named):
 
 def test_a_saved_model_is_the_same_model(model, tmp_path):
     model.save(tmp_path / "model.safetensors")
-    loaded = al.load_model(tmp_path / "model.safetensors")
-    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    loaded = al.load_model(tmp_path / "model.safetensors", classes=CLASSES)
+    assert (type(loaded), repr(loaded.get_params())) == (type(model), repr(model.get_params()))
     pd.testing.assert_frame_equal(loaded.recommend_many(), model.recommend_many())
     pd.testing.assert_frame_equal(loaded.history_, model.history_, check_column_type=False)
+
+
+def test_a_built_in_model_declares_all_that_it_saves(model):
+    if type(model) not in CLASSES:
+        assert set(model._learned_state()) == set(model._saves.values())
 
 
 def test_a_failed_fit_loses_nothing(model, named):

@@ -25,12 +25,22 @@ def test_damage_is_reported(path, damage):
 
 @pytest.mark.parametrize(
     ("header", "message"),
-    [(None, "not a model saved by"), ({"format": "autorec-lite", "version": "2"}, "newer format")],
+    [(None, "not a model saved by"), ({"format": "autorec-lite", "version": "3"}, "newer format")],
 )
 def test_foreign_and_newer_files_are_refused(path, header, message):
     save_file({"weights": np.zeros(1)}, path, header)
     with pytest.raises(ValueError, match=message):
         al.load_model(path)
+
+
+def test_a_renamed_attribute_changes_nothing_in_the_file(user_split, tmp_path, monkeypatch):
+    model = al.EASE().fit(user_split.train)
+    model.save(tmp_path / "model")
+    monkeypatch.setitem(al.EASE._saves, "weights", "B_")
+    np.testing.assert_array_equal(al.load_model(tmp_path / "model").B_, model.weights_)
+    monkeypatch.setitem(al.EASE._saves, "offsets", "offsets_")
+    with pytest.raises(ValueError, match="does not fit today's EASE"):
+        al.load_model(tmp_path / "model")
 
 
 def test_an_interrupted_save_keeps_the_old_file(path, ratings, monkeypatch):

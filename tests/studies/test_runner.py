@@ -1,3 +1,5 @@
+import os
+
 import pandas as pd
 import pytest
 from joblib import parallel_config
@@ -7,7 +9,7 @@ from autorec_lite.studies import provenance, runner
 from autorec_lite.studies.plan import Arm, fits_so_far, ladder
 from autorec_lite.studies.stored import store_results
 from autorec_lite.studies.tables import beside_published, paired, step_by_step, summarise
-from autorec_lite.training import checkpoints
+from autorec_lite.training import identity
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -75,8 +77,8 @@ def test_edited_code_or_other_data_never_gets_old_numbers(ratings, fits_run, tmp
     arms = [Arm("mean", "mean", n_splits=1)]
     loss = tmp_path / "package" / "models" / "rating" / "loss.py"
     loss.parent.mkdir(parents=True)
-    monkeypatch.setattr(checkpoints, "PACKAGE", tmp_path / "package")
-    monkeypatch.setattr(provenance, "code_hash", checkpoints.code_hash.__wrapped__)
+    monkeypatch.setattr(identity, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(provenance, "code_hash", identity.code_hash.__wrapped__)
     other = ratings.with_values(ratings.values + 1)
     for code, data, total in [
         ("a", ratings, 1),
@@ -143,6 +145,6 @@ def test_a_study_gives_the_same_rows_on_a_dask_cluster(ratings, tmp_path, monkey
 
 def test_a_worker_with_other_code_is_refused(ratings):
     fit = fits_so_far(ARMS[0], "synthetic", lambda fit: None)[0]
-    _, row = runner._attempt(fit, ratings, provenance.provenance() | {"code": "older"})
+    _, row = runner._attempt(fit, ratings, provenance.provenance() | {"code": "older"}, os.getpid())
     assert row["status"] == "failed"
     assert "worker's code" in row["error"]

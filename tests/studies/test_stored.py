@@ -17,7 +17,9 @@ RUNS = [(name, dataset) for name, study in STUDIES.items() for dataset in study.
 def fit_of(row):
     """The row's fit, with any setting that has been added since at its default."""
     settings = every_setting(row["model"], json.loads(row["settings"]))
-    return Fit(**{name: row[name] for name in Fit.__annotations__} | {"settings": settings})
+    return Fit(
+        **{name: row[name] for name in Fit.__annotations__ if name in row} | {"settings": settings}
+    )
 
 
 @pytest.mark.parametrize(("study", "dataset"), RUNS)

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.base import clone
 
 import autorec_lite as al
 from autorec_lite.training import checkpoints
 from autorec_lite.training.stepping import Stepper
+from own_models import TwoLayer, make
 
 CASES = {
     "a search and a refit": ("autorec-dropout", {"hidden": 8, "batch_size": 20, "epochs": 6}),
@@ -14,6 +16,8 @@ CASES = {
     "sampling": ("i-rbm", {"hidden": 8, "epochs": 8, "penalty": np.float64(1)}),
     "early stopping": ("cvae-paper", {"hidden": 8, "latent": 4, "patience": 2, "epochs": 40}),
     "pretraining": ("sdae", {"hidden": (8, 4, 8), "pretrain_epochs": 2, "epochs": 2}),
+    "a reader's ranker": ("own ranker", {"patience": 2, "epochs": 12}),
+    "a reader's rater": ("own rater by user", {"patience": 2, "epochs": 6}),
     "equal stages": ("autorec-paper", {"hidden": 8, "pretrain_epochs": 3, "epochs": 3}),
 }
 
@@ -43,7 +47,7 @@ def epochs(monkeypatch):
 def test_a_killed_fit_resumes_to_the_same_model(
     name, settings, split, user_split, epochs, tmp_path
 ):
-    model = al.make_model(name, progress=False, **settings)
+    model = make(name, progress=False, **settings)
     data = user_split if isinstance(model, al.RankingModel) else split
     whole = clone(model).fit(data.train, data.validation)
     total = len(epochs)
@@ -82,10 +86,31 @@ def test_other_settings_data_or_code_never_resume_a_run(split, epochs, tmp_path,
     assert killed(model, epochs, split.train) == 1
 
 
+def test_nor_does_an_edit_to_a_readers_network(ratings, epochs, tmp_path, monkeypatch):
+    model = al.NeuralRater(TwoLayer, epochs=5, checkpoint=tmp_path)
+    assert [killed(model, epochs, ratings) for _ in "ab"] == [1, 2]
+    monkeypatch.setattr(TwoLayer, "forward", lambda self, x: 2 * self.layers(x))
+    assert killed(model, epochs, ratings) == 1
+
+
+def test_a_fit_survives_an_equal_one_that_ends_first(ratings, epochs, tmp_path, monkeypatch):
+    model, save = al.AutoRec(hidden=4, epochs=3, checkpoint=tmp_path), torch.save
+    rival = clone(model)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(torch, "save", save)
+        rival.fit(ratings)
+        save(*arguments)
+
+    monkeypatch.setattr(torch, "save", overtaken)
+    np.testing.assert_array_equal(model.fit(ratings).codes_, rival.codes_)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_damaged_checkpoint_is_named(split, epochs, tmp_path):
     model = al.AutoRec(hidden=4, epochs=2, checkpoint=tmp_path)
     killed(model, epochs, split.train)
-    (path,) = tmp_path.glob("*/*")
+    (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ValueError, match=f"{path.name} is damaged"):
         model.fit(split.train)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.sparse import csr_array
 
-from autorec_lite.training import Plan, Validation, batches, choose_device, seeded, train
+from autorec_lite.training import Plan, Validation, batches, seeded, train
 
 X = torch.tensor([[1.0, 0], [0, 2], [1, 1], [3, 1]])
 Y = torch.tensor([1.0, 3, 2, 6])
@@ -46,10 +46,16 @@ def test_batches_hold_every_row_once_in_a_new_order_each_epoch():
     assert all(torch.equal(batch.values, batch.rows + 1.0) for batch in loader)
 
 
-def test_auto_takes_cuda_only_where_there_is_one(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert choose_device("auto").type == "cuda"
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto").type == "cpu"
-    with pytest.raises(ValueError, match="no CUDA device"):
-        choose_device("cuda")
+@pytest.mark.parametrize("shape", [(2,), (2, 1, 1)])
+def test_weights_of_any_shape_train_under_a_penalty(shape):
+    weights = torch.nn.ParameterList([torch.zeros(shape)])
+
+    def loss(batch, epoch):
+        return {"loss": (weights[0] - 3).square().sum()}
+
+    train(
+        weights, csr_array((1, 1)), loss, Plan(400, learning_rate=0.05, penalty=4, progress=False)
+    )
+    assert weights[0].flatten().tolist() == pytest.approx(
+        [3 if len(shape) == 1 else 1] * 2, abs=0.01
+    )

@@ -28,7 +28,7 @@ def parse(text: bytes, separator: str, width: int) -> list[pd.DataFrame]:
     tables += [_read("".join(rows.values()).encode(), separator, n) for n, rows in ragged.items()]
     n_lines = np.ones(sum(map(len, tables)), dtype=np.int32)
     aside = [row for rows in ragged.values() for row in rows]
-    places = [np.delete(np.arange(len(n_lines)), aside), *map(list, ragged.values())]
+    places: list = [np.delete(np.arange(len(n_lines)), aside), *map(list, ragged.values())]
     for at, table in zip(places, tables, strict=True):
         for column in table.columns if b'"' in text else []:
             n_lines[at] += compute.count_substring(column, "\n").to_numpy()

@@ -1,19 +1,25 @@
-"""What the ranking autoencoders share: the way in, and the estimator's base."""
+"""What the ranking autoencoders share: layers, settings, and how they are planned and scored."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from autorec_lite.data.ratings import Floats
-from autorec_lite.models.checks import require_amount, require_count, require_memory
-from autorec_lite.models.layers import drop, widths_of
-from autorec_lite.models.neural import NeuralModel
-from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.layers import drop
+from autorec_lite.models.neural import device_of, plan_for
+from autorec_lite.models.settings import COUNT, SHARE, widths_of
 from autorec_lite.sparse import Cells, from_scipy, sparse_times_dense, without_zeros
 from autorec_lite.training import FastLinear, Plan
+
+InputDropout = Annotated[float, SHARE, "the share of a user's clicks that training hides."]
+UsersPerStep = Annotated[
+    int | None,
+    COUNT,
+    "about how many users make one step. None: a tenth of them, from 50 to 500, so that an epoch "
+    "of a small file still makes several steps.",
+]
 
 
 class ClickLayer(nn.Module):
@@ -39,49 +45,28 @@ def linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ClickAutoencoder(NeuralModel, RankingModel):
-    """A network that turns a user's clicks into a logit for every item.
+@torch.no_grad()
+def start_from_popularity(way_out: nn.Linear, clicks: Ratings) -> None:
+    """Start each item's bias at its log-odds, which would take Adam thousands of steps."""
+    shares = (clicks.item_counts + 1) / (clicks.n_users + 2)
+    way_out.bias.copy_(torch.from_numpy(shares).logit())
 
-    Args:
-        batch_size: None is a tenth of the users, from 50 to 500, so that an epoch of a small file
-            still makes several steps.
-    """
 
-    hidden: Any = 600
-    input_dropout: float = 0.5
-    learning_rate: float = 3e-3
-    patience: int | None = 10
+@torch.no_grad()
+def logits_for(model: Any, history: csr_array) -> Floats:
+    return model.network_(from_scipy(history, device_of(model))[0]).cpu().numpy()
 
-    @torch.no_grad()
-    def _score(self, history: csr_array) -> Floats:
-        return self.network_(self._cells(history)).cpu().numpy()
 
-    @torch.no_grad()
-    def _start_from_popularity(self, way_out: nn.Linear) -> None:
-        """Start each item's bias at its log-odds, which would take Adam thousands of steps."""
-        shares = (self.train_.item_counts + 1) / (self.train_.n_users + 2)
-        way_out.bias.copy_(torch.from_numpy(shares).logit())
+def users_per_step(model: Any, clicks: Ratings) -> int:
+    return min(model.batch_size or min(max(clicks.n_users // 10, 50), 500), clicks.n_users)
 
-    def _cells(self, history: csr_array) -> Cells:
-        return from_scipy(history, self._device())[0]
 
-    def _batch_size(self) -> int:
-        return self.batch_size or min(max(self.train_.n_users // 10, 50), 500)
+def plan_for_clicks(model: Any, default_epochs: int, **choices: Any) -> Plan:
+    return plan_for(
+        model, default_epochs, batch_size=users_per_step(model, model.train_), **choices
+    )
 
-    def _plan(self, **choices: Any) -> Plan:
-        return super()._plan(batch_size=self._batch_size(), **choices)
 
-    def _default_epochs(self) -> int:
-        return 200
-
-    def _require_room(self, extra_floats: int = 0) -> None:
-        rows = min(self._batch_size(), self.train_.n_users)
-        per_item = 12 * max(widths_of(self.hidden)) + 4 * rows  # weights with Adam's state; logits
-        require_memory(per_item * self.train_.n_items + extra_floats, type(self).__name__)
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_amount(1, input_dropout=self.input_dropout)
-        for width in widths_of(self.hidden) or [0]:
-            require_count(hidden=width)
+def floats_for(model: Any, clicks: Ratings) -> int:
+    """The weights with Adam's state, and a batch's logits."""
+    return (12 * max(widths_of(model.hidden)) + 4 * users_per_step(model, clicks)) * clicks.n_items

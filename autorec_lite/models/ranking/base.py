@@ -1,6 +1,7 @@
 """The base of every ranking model: ids, masking what was seen, and early stopping."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,11 +11,20 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids, require_ids
+from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Floats, Ratings, require_ratings
-from autorec_lite.data.splits import HeldOutUsers, require_clicks, split_users
+from autorec_lite.data.reading.columns import is_usual_name
+from autorec_lite.data.splits import (
+    MIN_CLICKS_FOR_TARGETS,
+    HeldOutUsers,
+    require_clicks,
+    split_users,
+)
 from autorec_lite.metrics import ndcg_at
 from autorec_lite.models.base import Model
+from autorec_lite.models.settings import check_settings
 from autorec_lite.models.top_n import top_unseen
+from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
 MIN_TARGETS_TO_TUNE = 50
@@ -24,14 +34,13 @@ MIN_TARGETS_TO_TUNE = 50
 class Hits:
     """Where each held-out user's targets fell in their list."""
 
-    users: pd.Index  # those with a target that the model could have found
+    users: pd.Index  # those with a target in the catalogue
     at_rank: np.ndarray  # (users, ranks), true for a target
-    n_targets: Indices
+    n_targets: Indices  # with those that the model cannot rank, which are misses
     items: Indices  # (users, ranks), the lists themselves
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RankingModel(Model):
+class RankingModel(Model, saves={"disliked": "disliked_"}):
     """Ranks items from a history of clicks alone, so it can serve users that it never saw."""
 
     @abstractmethod
@@ -41,19 +50,24 @@ class RankingModel(Model):
     def fit(self, train: Ratings, validation: HeldOutUsers | None = None) -> Self:
         """Learn from the clicks in `train`.
 
-        A neural model stops early on the `validation` users, and never learns from them. Without
-        them it holds out a tenth of `train` to count its epochs, and then learns from all of it.
+        Open settings, such as when to stop, are chosen on the `validation` users, who are never
+        learned from. Without them, a tenth of `train` chooses, and the model then learns from all.
         """
-        self._check_settings()
+        check_settings(self)
         require_ratings("train", train)
         require_clicks(train)
+        refit_on = None
         if validation is not None:
             require_unseen(train, validation)
-        elif self._tunes_unasked(train) and train.n_users > 1:
-            split = split_users(train, self.seed, test=0)
-            if len(split.validation.targets) >= MIN_TARGETS_TO_TUNE:
-                return self._tune_and_fit(split.train, split.validation, refit_on=train)
-        return self._tune_and_fit(train, validation, refit_on=None)
+        elif wants_validation(self, train):
+            split = split_users(train, self.seed, test=0, validation=0.1 * (train.n_users > 1))
+            if (n_targets := len(split.validation.targets)) >= MIN_TARGETS_TO_TUNE:
+                train, validation, refit_on = split.train, split.validation, train
+            else:
+                name = type(self).__name__
+                notice(f"{n_targets} held-out clicks are too few to tune {name}, so it is untuned.")
+        tune_and_fit(self, train, validation, refit_on)
+        return self
 
     def recommend(
         self, history: ArrayLike | None = None, n: int = 10, *, user: Any = None
@@ -68,37 +82,67 @@ class RankingModel(Model):
                 raise UnknownIdError(f"{error} {advice}") from None
         if history is None or user is not None:
             raise ValueError("Give either history=<item ids> or user=<a known id>.")
-        items = np.unique(require_ids(self.train_.item_ids, history, "item"))
+        items = np.unique(require_ids(self.train_.item_ids, self._liked(history), "item"))
         seen = self._clicks(np.zeros_like(items), items, n_users=1)
         return self._as_table(*self._rank(seen, n))
 
     def hits(self, held_out: HeldOutUsers, n: int) -> Hits:
         """Rank n items for each user's history, and then look up which of them are targets."""
         self._require_fitted()
-        users, targets = held_out.targets.user_ids, self._in_catalogue(held_out.targets)
-        n_targets = np.diff(targets.indptr)
-        if not (scored := n_targets > 0).any():
+        wanted, history = held_out.targets, held_out.history
+        if not len(wanted):
+            raise ValueError(
+                f"No held-out user has a target. That takes {MIN_CLICKS_FOR_TARGETS} clicks on "
+                "items that the training users have, and all have too few clicks."
+            )
+        # The split's catalogue counts too, or a model could skip the users that it cannot serve.
+        known = [
+            find_ids(part.item_ids, wanted.item_ids) != UNKNOWN for part in (self.train_, history)
+        ]
+        if not (scored := wanted.matrix @ np.logical_or(*known) > 0).any():
             raise ValueError("No held-out user has a target among the training items.")
-        items, _ = self._rank(self._in_catalogue(held_out.history, users)[scored], n)
+        items, _ = self._rank(self._in_catalogue(history, wanted.user_ids)[scored], n)
         rows = np.repeat(np.flatnonzero(scored), items.shape[1])
-        at_rank = (targets[rows, items.ravel()].reshape(items.shape) > 0) & (items != UNKNOWN)
-        return Hits(users[scored], at_rank, n_targets[scored], items)
+        found = self._in_catalogue(wanted)[rows, items.ravel()].reshape(items.shape)
+        at_rank = (found > 0) & (items != UNKNOWN)
+        return Hits(wanted.user_ids[scored], at_rank, wanted.user_counts[scored], items)
 
     def _prepare(self, clicks: Ratings) -> Ratings:
         super()._prepare(replace(clicks, disliked=None))
-        if clicks.disliked is not None:
-            self.disliked_ = self._in_catalogue(clicks.disliked, clicks.user_ids)
+        low = clicks.disliked
+        self.disliked_ = None if low is None else self._in_catalogue(low, clicks.user_ids)
         return self.train_
 
     def _seen(self, users: Indices) -> csr_array:
         clicked = super()._seen(users)
-        return clicked + self.disliked_[users] if hasattr(self, "disliked_") else clicked
+        return clicked if self.disliked_ is None else clicked + self.disliked_[users]
+
+    def _liked(self, history: Any) -> Any:
+        """Refuse ratings by item, whose ids and values would both pass for likes."""
+        has_ratings = isinstance(history, Mapping | pd.DataFrame)
+        if isinstance(history, pd.Series) and not is_usual_name(str(history.name), "id"):
+            by_item = (find_ids(self.train_.item_ids, history.index) != UNKNOWN).any()
+            has_ratings = by_item and not isinstance(history.index, pd.RangeIndex)
+            has_ratings |= is_usual_name(str(history.name), "rating")
+        if has_ratings:
+            raise ValueError(
+                "A ranking model takes no ratings. Give a list of the liked items' ids."
+            )
+        return history
 
     def _rank(self, history: csr_array, n: int) -> tuple[Indices, Floats]:
-        return top_unseen(lambda rows: self._score(history[rows]), history, n)
+        popularity = self.train_.item_counts
+        return top_unseen(lambda rows: self._scores(history[rows]), history, n, popularity)
 
     def _score_users(self, users: Indices) -> Floats:
-        return self._score(self.train_.matrix[users].astype(np.float32))
+        return self._scores(self.train_.matrix[users].astype(np.float32))
+
+    def _scores(self, history: csr_array) -> Floats:
+        """The subclass's scores. An empty history tells it nothing, and gets popularity's."""
+        scores = self._checked(self._score(history), history.shape, "_score")
+        if (empty := np.diff(history.indptr) == 0).any():
+            return np.where(empty[:, None], self.train_.item_counts / self.train_.n_users, scores)
+        return scores
 
     def _scorer(self, validation: HeldOutUsers) -> Validation:
         def score() -> float:

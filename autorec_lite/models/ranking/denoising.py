@@ -1,27 +1,28 @@
 """Denoising autoencoders of clicks: plain (DAE), stacked (SDAE) and collaborative (CDAE)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Annotated
 
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from autorec_lite.data.ratings import Ratings
-from autorec_lite.models.checks import require_amount, require_choice, require_count
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models import neural
 from autorec_lite.models.layers import (
+    PretrainEpochs,
     hidden_layers,
     pretrain_inner_layers,
     require_mirrored,
-    widths_of,
 )
-from autorec_lite.models.ranking.autoencoder import (
-    ClickAutoencoder,
-    ClickLayer,
-    linear,
-)
+from autorec_lite.models.ranking import autoencoder
+from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
-from autorec_lite.sparse import Cells
-from autorec_lite.training import Batch, Terms, Validation, fast_precision
+from autorec_lite.models.settings import FLAG, WIDTHS, widths_of
+from autorec_lite.sparse import Cells, from_scipy
+from autorec_lite.training import Batch, Plan, Terms, Validation, fast_precision
 
 INNER_CORRUPTION = 0.2
 
@@ -45,56 +46,55 @@ class DenoisingNetwork(nn.Module):
         return self.way_out(self.inner(self.encode(clicks, users)))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class DenoisingAutoencoder(ClickAutoencoder):
-    """Restores a user's clicks from a random part of them. The defaults are Mult-DAE.
+class DenoisingAutoencoder(RankingModel, saves={"network": "network_"}):
+    """Restores a user's clicks from a random part of them. The defaults are Mult-DAE."""
 
-    Args:
-        hidden: the width of the hidden layer, or of each of several.
-        pretrain_epochs: first train mirrored layers pair by pair, as SDAE does.
-        user_vectors: learn a vector per training user, as CDAE does. Every user is then served
-            as a newcomer, with the zero vector that weight decay pulls them all towards.
-    """
-
-    hidden: int | Sequence[int] = 200
+    hidden: Annotated[int | Sequence[int], WIDTHS, "the width of each hidden layer."] = 200
+    input_dropout: autoencoder.InputDropout = 0.5
     likelihood: Likelihood = "multinomial"
-    weight_decay: float = 1e-3
-    pretrain_epochs: int = 0
-    user_vectors: bool = False
+    user_vectors: Annotated[
+        bool,
+        FLAG,
+        "learn a vector per training user, as CDAE does. Every user is then served as a newcomer, "
+        "with the zero vector that weight decay pulls them all towards.",
+    ] = False
+    pretrain_epochs: PretrainEpochs = 0
+    weight_decay: neural.WeightDecay = 1e-3
+    epochs: Annotated[neural.Epochs, "None: 200 at the most."] = None
+    patience: neural.Patience = 10
+    learning_rate: neural.LearningRate = 3e-3
+    batch_size: autoencoder.UsersPerStep = None
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        self._require_room(6 * self.user_vectors * clicks.n_users * widths_of(self.hidden)[0])
-        with self._training():
-            self._start_from_popularity(self.network_.way_out)
-            if self.pretrain_epochs:
-                self._pretrain(clicks)
-            plan = self._plan(weight_decay=self.weight_decay)
-            self._train(clicks.matrix, self._loss, plan, validation)
+        plan = autoencoder.plan_for_clicks(self, 200, weight_decay=self.weight_decay)
+        pretrain = (lambda: self._pretrain(clicks.matrix, plan)) if self.pretrain_epochs else None
+        neural.fit_network(self, clicks.matrix, self._loss, plan, validation, pretrain)
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
-        with fast_precision(self._device()):
+        with fast_precision(batch.values.device):
             logits = self.network_(batch.cells, batch.rows if self.user_vectors else None)
         return {"loss": LIKELIHOODS[self.likelihood](logits, batch.cells).mean()}
 
-    def _pretrain(self, clicks: Ratings) -> None:
-        plan = self._plan(
-            label="pretraining", epochs=self.pretrain_epochs, weight_decay=self.weight_decay
-        )
+    def _pretrain(self, clicks: csr_array, plan: Plan) -> None:
+        require_mirrored(widths_of(self.hidden))
+        plan = replace(plan, label="pretraining", epochs=self.pretrain_epochs)
         inner, self.network_.inner = self.network_.inner, nn.Sequential()
-        self._train(clicks.matrix, self._loss, plan)
-        codes = self.network_.encode(self._cells(clicks.matrix)).detach()
+        neural.train_further(self, clicks, self._loss, plan)
+        codes = self.network_.encode(from_scipy(clicks, neural.device_of(self))[0]).detach()
         pretrain_inner_layers(inner, codes, plan, INNER_CORRUPTION)
         self.network_.inner = inner
 
-    def _new_network(self) -> DenoisingNetwork:
-        n_users = self.train_.n_users if self.user_vectors else 0
-        widths = widths_of(self.hidden)
-        return DenoisingNetwork(self.train_.n_items, widths, self.input_dropout, n_users)
+    def _score(self, history: csr_array) -> Floats:
+        return autoencoder.logits_for(self, history)
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_choice(LIKELIHOODS, likelihood=self.likelihood)
-        require_amount(weight_decay=self.weight_decay)
-        require_count(0, pretrain_epochs=self.pretrain_epochs)
-        if self.pretrain_epochs:
-            require_mirrored(widths_of(self.hidden))
+    def _new_network(self) -> DenoisingNetwork:
+        n_items, n_users = self.train_.n_items, self.train_.n_users if self.user_vectors else 0
+        network = DenoisingNetwork(n_items, widths_of(self.hidden), self.input_dropout, n_users)
+        autoencoder.start_from_popularity(network.way_out, self.train_)
+        return network
+
+    def _floats_needed(self, train: Ratings) -> float:
+        of_users = 6 * self.user_vectors * train.n_users * widths_of(self.hidden)[0]
+        return autoencoder.floats_for(self, train) + of_users

@@ -1,6 +1,6 @@
 """Weighted matrix factorisation (Hu, Koren and Volinsky, 2008)."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -8,30 +8,28 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.models.settings import COUNT, POSITIVE
 from autorec_lite.sparse import Cells, from_scipy, sampled_product, sparse_times_dense
 from autorec_lite.training import Validation, seeded
 
 CONJUGATE_STEPS = 3  # enough, since each sweep starts from the last one's answer
+ROUNDING = 1e-6  # a smaller score is noise, and must not pass for a preference
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class WMF(RankingModel):
-    """Fits ones for clicks and zeros elsewhere. A user is folded in against fixed item vectors.
+class WMF(RankingModel, saves={"item_factors": "item_factors_"}):
+    """Fits ones for clicks and zeros elsewhere. A user is folded in against fixed item vectors."""
 
-    Args:
-        penalty: None is 30, or less on a file so small that 30 would shrink the vectors to zero.
-        confidence: how many times more a click weighs than an empty cell.
-    """
-
-    rank: int = 64
-    penalty: float | None = None
-    confidence: float = 3.0
-    sweeps: int = 15
+    rank: Annotated[int, COUNT, "the length of each user's and item's vector."] = 64
+    penalty: Annotated[
+        float | None,
+        POSITIVE,
+        "on the vectors' norms. None is 30, or less on a file so small that 30 would zero them.",
+    ] = None
+    confidence: Annotated[float, POSITIVE, "how many empty cells a click weighs as much as."] = 3.0
+    sweeps: Annotated[int, COUNT, "how often every vector is improved."] = 15
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        require_memory(6 * (clicks.n_users + clicks.n_items) * self.rank, "WMF")
         by_user, by_item = from_scipy(clicks.matrix)[0], from_scipy(clicks.matrix.T.tocsr())[0]
         with seeded(self.seed):
             P, Q = (0.01 * torch.randn(n, self.rank) for n in clicks.matrix.shape)
@@ -68,17 +66,14 @@ class WMF(RankingModel):
             )
             for own in np.split(Q[history.indices], history.indptr[1:-1])
         ]
-        return np.stack(users) @ Q.T
+        scores = np.stack(users) @ Q.T
+        return scores * (np.abs(scores) > ROUNDING)
 
     def _penalty(self) -> float:
         return min(30, len(self.train_) ** 0.5 / 4) if self.penalty is None else self.penalty
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(rank=self.rank, sweeps=self.sweeps)
-        require_amount(penalty=self.penalty, confidence=self.confidence)
-        if self.penalty == 0 or self.confidence == 0:
-            raise ValueError("WMF needs a penalty and a confidence above 0.")
+    def _floats_needed(self, train: Ratings) -> float:
+        return 6 * (train.n_users + train.n_items) * self.rank
 
 
 def _dots(left: Tensor, right: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """How surprised a row of logits is by a user's clicks."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from torch import Tensor
@@ -8,7 +8,10 @@ from torch.nn.functional import softplus
 
 from autorec_lite.sparse import Cells
 
-Likelihood = Literal["multinomial", "logistic"]
+Likelihood = Annotated[
+    Literal["multinomial", "logistic"],
+    'items compete for a user\'s clicks ("multinomial"), or each is a yes or no ("logistic").',
+]
 
 
 def multinomial_loss(logits: Tensor, clicks: Cells) -> Tensor:

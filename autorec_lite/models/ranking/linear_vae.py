@@ -1,6 +1,6 @@
 """A VAE with no hidden layers, whose outputs are click probabilities."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from scipy.sparse import csr_array
@@ -8,11 +8,14 @@ from scipy.special import expit
 from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount, require_choice, require_count
-from autorec_lite.models.penalised import PenalisedModel
-from autorec_lite.models.ranking.autoencoder import ClickAutoencoder, ClickLayer, linear
+from autorec_lite.models import neural
+from autorec_lite.models.ranking import autoencoder
+from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
-from autorec_lite.models.ranking.prior import Clusters, divergences
+from autorec_lite.models.ranking.prior import Beta, Clusters, NumberOfClusters, divergences
+from autorec_lite.models.settings import AMOUNT, COUNT
+from autorec_lite.models.tuning import doublings
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
@@ -33,27 +36,35 @@ class LinearVAENetwork(nn.Module):
         return self.decoder(self.encoder(clicks))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class LinearVAE(PenalisedModel, ClickAutoencoder):
-    """The clustering VAE after chapter 11's changes: linear, with a logistic likelihood.
+class LinearVAE(RankingModel, saves={"network": "network_"}):
+    """The clustering VAE after chapter 11's changes: linear, with a logistic likelihood."""
 
-    Args:
-        hidden: the length of z.
-        penalty: lambda, on the weights, against the sum of all users' losses. None: chosen on
-            validation, starting from the root of their number over 14.
-        balance: a user with n clicks has their loss divided by n to this power.
-        one_cycle: raise the learning rate and then anneal it to nothing, over `epochs` or 30.
-    """
-
-    hidden: int = 200
-    input_dropout: float = 0.3
+    hidden: Annotated[int, COUNT, "the length of z."] = 200
+    input_dropout: autoencoder.InputDropout = 0.3
     likelihood: Likelihood = "logistic"
-    beta: float = 0.2
-    balance: float = 0.5
-    n_clusters: int = 0
-    one_cycle: bool = True
-    learning_rate: float = 1e-2
-    patience: int | None = None
+    beta: Beta = 0.2
+    n_clusters: NumberOfClusters = 0
+    penalty: Annotated[
+        float | None,
+        AMOUNT,
+        "lambda, on the weights, against the sum of all users' losses. None: chosen on validation, "
+        "starting from the root of their number over 14.",
+    ] = None
+    balance: Annotated[float, AMOUNT, "a user's loss is divided by their clicks to this power."] = (
+        0.5
+    )
+    one_cycle: neural.OneCycle = True
+    epochs: Annotated[neural.Epochs, "None: 30."] = None
+    patience: neural.Patience = None
+    learning_rate: neural.LearningRate = 1e-2
+    batch_size: autoencoder.UsersPerStep = None
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
+
+    def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
+        penalty = (self.penalty or 0) / clicks.n_users
+        plan = autoencoder.plan_for_clicks(self, 30, one_cycle=self.one_cycle, penalty=penalty)
+        neural.fit_network(self, clicks.matrix, self._loss, plan, validation)
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
         network, clicks = self.network_, batch.cells
@@ -66,30 +77,18 @@ class LinearVAE(PenalisedModel, ClickAutoencoder):
         activity = clicks.row_starts.diff().clamp(1) / (len(self.train_) / self.train_.n_users)
         return {"loss": (losses / activity**self.balance).mean()}
 
-    def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        self._require_room()
-        with self._training():
-            self._start_from_popularity(self.network_.decoder)
-            plan = self._plan(one_cycle=self.one_cycle, penalty=self._penalty() / clicks.n_users)
-            self._train(clicks.matrix, self._loss, plan, validation)
-
     def _score(self, history: csr_array) -> Floats:
-        logits = super()._score(history)
+        logits = autoencoder.logits_for(self, history)
         return expit(logits) if self.likelihood == "logistic" else logits
 
     def _new_network(self) -> LinearVAENetwork:
         sizes = self.train_.n_items, self.hidden, self.n_clusters
-        return LinearVAENetwork(*sizes, self.input_dropout)
+        network = LinearVAENetwork(*sizes, self.input_dropout)
+        autoencoder.start_from_popularity(network.decoder, self.train_)
+        return network
 
-    def _default_epochs(self) -> int:
-        return 30
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"penalty": doublings(train.n_users**0.5 / 14)}
 
-    def _first_penalty(self, train: Ratings) -> float:
-        return train.n_users**0.5 / 14
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_choice(LIKELIHOODS, likelihood=self.likelihood)
-        require_amount(beta=self.beta, balance=self.balance)
-        require_count(0, n_clusters=self.n_clusters)
-        require_count(hidden=self.hidden)
+    def _floats_needed(self, train: Ratings) -> float:
+        return autoencoder.floats_for(self, train)

@@ -8,7 +8,7 @@ from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.training import Validation
 
 
-class Popularity(RankingModel):
+class Popularity(RankingModel, saves={"shares": "shares_"}):
     """Offers everyone the most clicked items that they have not seen."""
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:

@@ -1,12 +1,17 @@
 """A VAE's prior, with one centre or several, and the KL terms that it charges."""
 
 import math
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
 from autorec_lite.models.ranking.autoencoder import linear
+from autorec_lite.models.settings import AMOUNT, WHOLE
 from autorec_lite.training import Terms
+
+Beta = Annotated[float, AMOUNT, "the weight of both KL terms."]
+NumberOfClusters = Annotated[int, WHOLE, "the prior's centres. 0: a standard Gaussian, and no y."]
 
 
 class Clusters(nn.Module):

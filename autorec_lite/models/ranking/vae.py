@@ -3,25 +3,25 @@
 The clustering paper's equations could not be recovered. The loss here is our reconstruction.
 """
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import torch
+from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 from torch import Tensor, nn
 
-from autorec_lite.data.ratings import Ratings
+from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.data.splits import require_clicks
-from autorec_lite.models.checks import require_amount, require_count
-from autorec_lite.models.ranking.autoencoder import (
-    ClickAutoencoder,
-    ClickLayer,
-    linear,
-)
+from autorec_lite.models import neural
+from autorec_lite.models.ranking import autoencoder
+from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import multinomial_loss
-from autorec_lite.models.ranking.prior import Clusters, divergences
-from autorec_lite.sparse import Cells
+from autorec_lite.models.ranking.prior import Beta, Clusters, NumberOfClusters, divergences
+from autorec_lite.models.settings import COUNT, WHOLE
+from autorec_lite.sparse import Cells, from_scipy
 from autorec_lite.training import Batch, Terms, Validation, fast_precision
 
 # On small data the ranking is good long before the clusters form, so no earlier epoch is kept.
@@ -63,24 +63,28 @@ def vae_loss(network: VAENetwork, clicks: Cells, epsilon: Tensor, beta: float) -
     return {name: term.mean() for name, term in terms.items()}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ClusterVAE(ClickAutoencoder):
+class ClusterVAE(RankingModel, saves={"network": "network_", "cluster_sizes": "cluster_sizes_"}):
     """A variational autoencoder of clicks whose prior has one Gaussian per cluster of users.
 
-    After `fit`, `cluster_sizes_` counts the training users in each cluster.
-
-    Args:
-        patience: early stopping keeps no epoch before the 25th, or before the warm-up ends.
-        n_clusters: 0 gives Mult-VAE.
-        beta: the weight of both KL terms.
-        warm_up_epochs: beta rises in equal steps and reaches its value in this epoch, or the last.
+    With no clusters it is Mult-VAE. After `fit`, `cluster_sizes_` counts the users in each.
     """
 
-    n_clusters: int = 20
-    beta: float = 0.4
-    warm_up_epochs: int = 0
-    hidden: int = 600
-    latent: int = 200
+    n_clusters: NumberOfClusters = 20
+    beta: Beta = 0.4
+    warm_up_epochs: Annotated[
+        int, WHOLE, "beta rises in equal steps and reaches its value in this epoch, or the last."
+    ] = 0
+    hidden: Annotated[int, COUNT, "the width of the layer on each side of z."] = 600
+    latent: Annotated[int, COUNT, "the length of z."] = 200
+    input_dropout: autoencoder.InputDropout = 0.5
+    epochs: Annotated[neural.Epochs, "None: 200 at the most."] = None
+    patience: Annotated[
+        neural.Patience, "No epoch before the 25th, or within the warm-up, is kept."
+    ] = 10
+    learning_rate: neural.LearningRate = 3e-3
+    batch_size: autoencoder.UsersPerStep = None
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
     def embed(self, clicks: Ratings) -> pd.DataFrame:
         """Return mu, the mean of q(z | x), for each user in `clicks`, seen in training or not."""
@@ -97,19 +101,20 @@ class ClusterVAE(ClickAutoencoder):
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
         def loss(batch: Batch, epoch: int) -> Terms:
             beta = self.beta * min(epoch / max(min(self.warm_up_epochs, plan.epochs), 1), 1)
-            epsilon = torch.randn(len(batch.rows), self.latent, device=self._device())
+            epsilon = torch.randn(len(batch.rows), self.latent, device=batch.values.device)
             terms = vae_loss(self.network_, batch.cells, epsilon, beta)
             return terms | {"beta": torch.tensor(beta, dtype=torch.float64)}
 
-        self._require_room()
-        plan = self._plan(min_epochs=max(self.warm_up_epochs, SETTLING_EPOCHS))
-        with self._training():
-            self._start_from_popularity(self.network_.decoder[-1])
-            self._train(clicks.matrix, loss, plan, validation)
+        earliest = max(self.warm_up_epochs, SETTLING_EPOCHS)
+        plan = autoencoder.plan_for_clicks(self, 200, min_epochs=earliest)
+        neural.fit_network(self, clicks.matrix, loss, plan, validation)
         self.cluster_sizes_ = np.zeros(0, dtype=int)
         if self.n_clusters:
             clusters = self.cluster_probabilities(clicks).to_numpy().argmax(axis=1)
             self.cluster_sizes_ = np.bincount(clusters, minlength=self.n_clusters)
+
+    def _score(self, history: csr_array) -> Floats:
+        return autoencoder.logits_for(self, history)
 
     @torch.no_grad()
     def _mu(self, clicks: Ratings) -> Tensor:
@@ -120,14 +125,13 @@ class ClusterVAE(ClickAutoencoder):
             user = clicks.user_ids[lost].tolist()[0]
             raise ValueError(f"The user {user!r} clicked no item that the model knows.")
         parts = (known[rows] for rows in gen_batches(clicks.n_users, USERS_AT_ONCE))
-        return torch.cat([self.network_.encode(self._cells(part))[0] for part in parts])
+        return torch.cat([self.network_.encode(from_scipy(part)[0])[0] for part in parts])
 
     def _new_network(self) -> VAENetwork:
         sizes = self.train_.n_items, self.hidden, self.latent, self.n_clusters
-        return VAENetwork(*sizes, self.input_dropout)
+        network = VAENetwork(*sizes, self.input_dropout)
+        autoencoder.start_from_popularity(network.decoder[-1], self.train_)  # type: ignore[arg-type]
+        return network
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(0, n_clusters=self.n_clusters, warm_up_epochs=self.warm_up_epochs)
-        require_count(hidden=self.hidden, latent=self.latent)
-        require_amount(beta=self.beta)
+    def _floats_needed(self, train: Ratings) -> float:
+        return autoencoder.floats_for(self, train)

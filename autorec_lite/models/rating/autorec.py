@@ -1,8 +1,8 @@
 """AutoRec as an estimator: one class for the formula style and the deep-learning style."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -11,99 +11,104 @@ from torch import Tensor, nn
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models import checks
+from autorec_lite.models import neural
 from autorec_lite.models.layers import (
     ACTIVATIONS,
+    PretrainEpochs,
     pretrain_inner_layers,
     require_mirrored,
-    widths_of,
 )
-from autorec_lite.models.penalised import PenalisedModel
 from autorec_lite.models.rating.autorec_network import AutoRecNetwork, initialise, squared_error
-from autorec_lite.models.rating.vectors import VectorModel
-from autorec_lite.sparse import Cells, from_pairs, from_scipy
-from autorec_lite.training import Batch, Loss, OptimizerName, Plan, Terms, Validation
+from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.models.rating.vectors import By, VectorsPerStep, oriented, vectors_of
+from autorec_lite.models.settings import AMOUNT, FLAG, SHARE, WIDTHS, one_of, widths_of
+from autorec_lite.models.tuning import doublings
+from autorec_lite.sparse import from_pairs, from_scipy
+from autorec_lite.training import Batch, OptimizerName, Plan, Terms, Validation
 
 DEFAULT_INPUT_DROPOUT = 0.25
 DEFAULT_EPOCHS = {"adam": 30, "rprop": 200, "lbfgs": 300}
 COPIES_OF_WEIGHTS = {"adam": 6, "rprop": 7, "lbfgs": 22}  # gradients and optimiser state
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class AutoRec(PenalisedModel, VectorModel):
+class AutoRec(RatingModel, saves={"network": "network_", "codes": "codes_"}):
     """An autoencoder of each item's ratings, or of each user's.
 
     The defaults are the deep-learning style. `make_model("autorec-paper")` is the formula style.
-
-    Args:
-        hidden: the width of the hidden layer, or of each of several.
-        f, g: the output and hidden activations: identity, sigmoid, tanh or relu.
-        baseline: put the bias baseline's prediction in the place of the learned bias b, so that
-            the network only learns what the baseline misses. None: wherever f is the identity.
-        penalty: the paper's lambda. None: chosen on validation, starting from 350.
-        input_dropout: the share of ratings hidden from each input. None: 0.25 with Adam.
-        optimizer: "adam", or "lbfgs" or "rprop". Those two take all the data at each step and no
-            dropout; `batch_size`, `one_cycle` and `weight_decay` are Adam's alone.
-        pretrain_epochs: first train mirrored layers, such as (500, 250, 500), pair by pair.
-        weight_scale: the spread of the first weights. None: as in `nn.Linear`.
-        reduction: "sum" is the paper's loss; "mean" divides by all of a batch's cells, empty
-            ones too, as `nn.MSELoss` does on a dense matrix.
     """
 
-    hidden: int | Sequence[int] = 500
-    f: str = "identity"
-    g: str = "sigmoid"
-    baseline: bool | None = None
-    input_dropout: float | None = None
-    hidden_dropout: float = 0.0
-    optimizer: OptimizerName = "adam"
-    learning_rate: float = 2e-3
-    batch_size: int | None = 512
-    one_cycle: bool = True
-    weight_decay: float = 0.0
-    pretrain_epochs: int = 0
-    weight_scale: float | None = 0.01
-    reduction: Literal["sum", "mean"] = "sum"
+    by: By = "item"
+    hidden: Annotated[int | Sequence[int], WIDTHS, "the width of each hidden layer."] = 500
+    f: Annotated[str, one_of(ACTIVATIONS), "the output's activation, chosen like `g`."] = "identity"
+    g: Annotated[str, one_of(ACTIVATIONS), "identity, sigmoid, tanh or relu, inside."] = "sigmoid"
+    baseline: Annotated[
+        bool | None,
+        FLAG,
+        "put the bias baseline's prediction in the place of the learned bias b, so that the "
+        "network only learns what the baseline misses. None: wherever f is the identity.",
+    ] = None
+    penalty: Annotated[
+        float | None, AMOUNT, "the paper's lambda. None: chosen on validation, from 350."
+    ] = None
+    reduction: Annotated[
+        Literal["sum", "mean"],
+        '"sum" is the paper\'s loss. "mean" divides by all of a batch\'s cells, empty ones too, as '
+        "`nn.MSELoss` does on a dense matrix.",
+    ] = "sum"
+    input_dropout: Annotated[
+        float | None, SHARE, "the share of ratings hidden from each input. None: 0.25 with Adam."
+    ] = None
+    hidden_dropout: Annotated[float, SHARE, "the share of hidden units that are dropped."] = 0.0
+    weight_scale: Annotated[
+        float | None, AMOUNT, "the spread of the first weights. None: as in `nn.Linear`."
+    ] = 0.01
+    pretrain_epochs: PretrainEpochs = 0
+    optimizer: Annotated[
+        OptimizerName,
+        '"adam", "lbfgs" or "rprop". The last two take all the data at each step and no dropout; '
+        "`batch_size`, `one_cycle` and `weight_decay` are Adam's alone.",
+    ] = "adam"
+    one_cycle: neural.OneCycle = True
+    weight_decay: neural.WeightDecay = 0.0
+    epochs: Annotated[neural.Epochs, "None: 30 with Adam, 200 with RProp, 300 with L-BFGS."] = None
+    patience: neural.Patience = None
+    learning_rate: neural.LearningRate = 2e-3
+    batch_size: VectorsPerStep = 512
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        vectors = self._vectors(stars)
-        n_weights = 2 * vectors.shape[1] * max(widths_of(self.hidden))
-        n_codes = 4 * vectors.shape[0] * max(widths_of(self.hidden))
-        checks.require_memory(n_weights * COPIES_OF_WEIGHTS[self.optimizer] + n_codes, "AutoRec")
-        with self._training():
-            self._inputs = from_scipy(vectors, self._device())
-            if self.pretrain_epochs:
-                self._pretrain(vectors)
-            self._train(vectors, self._loss(vectors), self._schedule(), validation)
-            self.codes_ = self._encode(*self._inputs).cpu().numpy()
+        if self.baseline and self.f != "identity":
+            raise ValueError("baseline=True adds to the output, so it needs f='identity'.")
+        if self.optimizer != "adam" and (self.input_dropout or self.hidden_dropout):
+            raise ValueError(f"{self.optimizer} cannot follow a noisy loss. Use adam for dropout.")
+        self._inputs = vectors_of(self.by, stars)
+        pretrain = self._pretrain if self.pretrain_epochs else None
+        neural.fit_network(self, self._inputs, self._loss, self._plan(), validation, pretrain)
+        self.codes_ = self._encode(self._inputs).numpy()
 
-    def _loss(self, vectors: csr_array) -> Loss:
-        n_vectors, d = vectors.shape
+    def _loss(self, batch: Batch, epoch: int) -> Terms:
+        # A batch's error stands for the whole data's, so lambda means the same at any size.
+        n_vectors, d = self._inputs.shape
+        weight = (n_vectors if self.reduction == "sum" else 1 / d) / len(batch.rows)
+        offset = self._offset(batch.rows[batch.cells.rows], batch.cells.columns)
+        return {"loss": weight * squared_error(self.network_, batch.cells, batch.values, offset)}
 
-        def loss(batch: Batch, epoch: int) -> Terms:
-            # A batch's error stands for the whole data's, so lambda means the same at any size.
-            weight = (n_vectors if self.reduction == "sum" else 1 / d) / len(batch.rows)
-            offset = self._offset(batch.rows[batch.cells.rows], batch.cells.columns)
-            return {
-                "loss": weight * squared_error(self.network_, batch.cells, batch.values, offset)
-            }
-
-        return loss
-
-    def _pretrain(self, vectors: csr_array) -> None:
+    def _pretrain(self) -> None:
+        require_mirrored(widths_of(self.hidden))
         inner, self.network_.inner = self.network_.inner, nn.Sequential()
-        outer = replace(self._schedule(), epochs=self.pretrain_epochs, label="pretraining")
-        self._train(vectors, self._loss(vectors), outer)
-        plan = self._plan(
-            epochs=self.pretrain_epochs, learning_rate=1e-2, batch_size=256, one_cycle=True
+        outer = replace(self._plan(), epochs=self.pretrain_epochs, label="pretraining")
+        neural.train_further(self, self._inputs, self._loss, outer)
+        plan = neural.plan_for(
+            self, 0, epochs=outer.epochs, learning_rate=1e-2, batch_size=256, one_cycle=True
         )
-        pretrain_inner_layers(inner, self._encode(*self._inputs), plan)
+        pretrain_inner_layers(inner, self._encode(self._inputs), plan)
         self.network_.inner = inner
 
     def _predict(self, users: Indices, items: Indices) -> Floats:
         finished = hasattr(self, "codes_")
-        codes = torch.from_numpy(self.codes_) if finished else self._encode(*self._inputs)
-        return self._decode(codes, *self._oriented(users, items))
+        codes = torch.from_numpy(self.codes_) if finished else self._encode(self._inputs)
+        return self._decode(codes, users, items)
 
     def reconstruct(self, ratings: Ratings) -> Floats:
         """Feed in any item's (or user's) ratings, and return the output at those same cells.
@@ -114,72 +119,52 @@ class AutoRec(PenalisedModel, VectorModel):
         name = "user_ids" if self.by == "item" else "item_ids"
         if self._uses_baseline() or not getattr(ratings, name).equals(getattr(self.train_, name)):
             raise ValueError(f"reconstruct needs baseline=False, and the {name} of training.")
-        codes = self._encode(*from_scipy(self._vectors(self._to_stars(ratings))))
-        stars = self._decode(codes, *self._oriented(ratings.user_indices, ratings.item_indices))
+        codes = self._encode(vectors_of(self.by, self._to_stars(ratings)))
+        stars = self._decode(codes, ratings.user_indices, ratings.item_indices)
         return self._to_ratings(stars, clip=False)
 
     @torch.no_grad()
-    def _encode(self, cells: Cells, stars: Tensor) -> Tensor:
-        return self.network_.encode(cells, stars)
+    def _encode(self, vectors: csr_array) -> Tensor:
+        return self.network_.encode(*from_scipy(vectors, neural.device_of(self)))
 
     @torch.no_grad()
-    def _decode(self, codes: Tensor, rows: Indices, columns: Indices) -> Floats:
-        cells, places = from_pairs(rows, columns, (len(codes), len(self.network_.b)), codes.device)
+    def _decode(self, codes: Tensor, users: Indices, items: Indices) -> Floats:
+        shape = len(codes), len(self.network_.b)
+        cells, places = from_pairs(*oriented(self.by, users, items), shape, codes.device)
         offset = self._offset(cells.rows, cells.columns)
         return self.network_.decode(cells, codes, offset).cpu().numpy()[places].astype(np.float64)
 
     def _offset(self, rows: Tensor, columns: Tensor) -> Tensor | float:
         if not self._uses_baseline():
             return 0.0
-        row_biases, column_biases = (
+        of_rows, of_columns = (
             torch.as_tensor(biases, dtype=torch.float32, device=rows.device)
-            for biases in self._oriented(self.user_biases_, self.item_biases_)
+            for biases in oriented(self.by, self.user_biases_, self.item_biases_)
         )
-        return (
-            self.mean_ + row_biases.index_select(0, rows) + column_biases.index_select(0, columns)
-        )
+        return self.mean_ + of_rows.index_select(0, rows) + of_columns.index_select(0, columns)
 
     def _new_network(self) -> AutoRecNetwork:
         unset = DEFAULT_INPUT_DROPOUT if self.optimizer == "adam" else 0.0
         dropouts = unset if self.input_dropout is None else self.input_dropout, self.hidden_dropout
-        network = AutoRecNetwork(
-            self._vector_length(), widths_of(self.hidden), self.f, self.g, *dropouts
-        )
+        _, d = oriented(self.by, *self.train_.matrix.shape)
+        network = AutoRecNetwork(d, widths_of(self.hidden), self.f, self.g, *dropouts)
         initialise(network, self.weight_scale)
         network.b.requires_grad_(not self._uses_baseline())
         return network
 
-    def _schedule(self) -> Plan:
-        plan = self._plan(penalty=self._penalty())
+    def _plan(self) -> Plan:
+        plan = neural.plan_for(self, DEFAULT_EPOCHS[self.optimizer], penalty=self.penalty)
         if self.optimizer == "adam":
             return replace(plan, one_cycle=self.one_cycle, weight_decay=self.weight_decay)
         return replace(plan, optimizer=self.optimizer, batch_size=None)
 
-    def _default_epochs(self) -> int:
-        return DEFAULT_EPOCHS[self.optimizer]
-
     def _uses_baseline(self) -> bool:
         return self.f == "identity" if self.baseline is None else self.baseline
 
-    def _first_penalty(self, train: Ratings) -> float:
-        return 350.0
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"penalty": doublings(350)}
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        checks.require_choice(ACTIVATIONS, f=self.f, g=self.g)
-        checks.require_choice(COPIES_OF_WEIGHTS, optimizer=self.optimizer)
-        checks.require_choice(["sum", "mean"], reduction=self.reduction)
-        checks.require_amount(weight_scale=self.weight_scale)
-        checks.require_amount(
-            1, input_dropout=self.input_dropout, hidden_dropout=self.hidden_dropout
-        )
-        checks.require_amount(weight_decay=self.weight_decay)
-        checks.require_count(0, pretrain_epochs=self.pretrain_epochs)
-        for width in widths_of(self.hidden) or [0]:
-            checks.require_count(hidden=width)
-        if self.pretrain_epochs:
-            require_mirrored(widths_of(self.hidden))
-        if self.baseline and self.f != "identity":
-            raise ValueError("baseline=True adds to the output, so it needs f='identity'.")
-        if self.optimizer != "adam" and (self.input_dropout or self.hidden_dropout):
-            raise ValueError(f"{self.optimizer} cannot follow a noisy loss. Use adam for dropout.")
+    def _floats_needed(self, train: Ratings) -> float:
+        n_vectors, d = oriented(self.by, *train.matrix.shape)
+        per_unit = 2 * d * COPIES_OF_WEIGHTS[self.optimizer] + 4 * n_vectors
+        return per_unit * max(widths_of(self.hidden))

@@ -1,39 +1,49 @@
 """The base of every rating model: ids, the rating scale, cold cases, tuning and refitting."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, as_index, find_ids
+from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Floats, Mask, Ratings, require_ratings
+from autorec_lite.data.scale import checked_scale, scale_of
 from autorec_lite.data.splits import split_ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models.base import Model
-from autorec_lite.models.checks import require_choice
 from autorec_lite.models.rating.biases import BIAS_PENALTY, fit_biases
+from autorec_lite.models.settings import FLAG, check_settings
+from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
 ONE_STAR, FIVE_STARS = 1.0, 5.0
 MIN_RATINGS_TO_TUNE = 50
 FOR_NEWCOMERS = "To serve a newcomer from a history, use a ranking model such as ease or mult-vae."
+SAVES = {
+    "lowest": "lowest_",
+    "highest": "highest_",
+    "mean": "mean_",
+    "user_biases": "user_biases_",
+    "item_biases": "item_biases_",
+    "user_is_warm": "user_is_warm_",
+    "item_is_warm": "item_is_warm_",
+}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RatingModel(Model):
-    """Predicts ratings. Subclasses see indices, and ratings rescaled to one to five stars.
+class RatingModel(Model, saves=SAVES):
+    """Predicts ratings. Subclasses see indices, and ratings rescaled to one to five stars."""
 
-    Args:
-        cold: what a user or item with no training rating gets: whatever the "biases" know of
-            the other one, or the "midpoint" of the scale, which is the AutoRec paper's 3.
-        refit: after choosing on validation ratings, learn again from those too.
-    """
-
-    cold: Literal["biases", "midpoint"] = "biases"
-    refit: bool = True
+    cold: Annotated[
+        Literal["biases", "midpoint"],
+        'what a user or item with no training rating gets: whatever the "biases" know of the other '
+        'one, or the "midpoint" of the scale, which is the AutoRec paper\'s 3.',
+    ] = "biases"
+    refit: Annotated[bool, FLAG, "after choosing on validation ratings, learn from those too."] = (
+        True
+    )
 
     @abstractmethod
     def _predict(self, users: Indices, items: Indices) -> Floats:
@@ -45,16 +55,25 @@ class RatingModel(Model):
         Open settings (the penalty, and when to stop) are chosen on `validation`, or else on a
         tenth of `train`. The model then learns afresh from all the ratings that it was given.
         """
-        self._check_settings()
+        check_settings(self)
         require_ratings("train", train)
         everything = train
         if validation is not None:
             require_ratings("validation", validation)
             everything = train.merge(validation)
-        elif self._tunes_unasked(train) and len(train) >= MIN_RATINGS_TO_TUNE:
+        scale = checked_scale(everything.values)
+        everything, train = (part.select(scale.holds(part.values)) for part in (everything, train))
+        if validation is not None:
+            validation = validation.select(scale.holds(validation.values))
+        elif wants_validation(self, train) and len(train) >= MIN_RATINGS_TO_TUNE:
             split = split_ratings(train, self.seed, test=0)
             train, validation = split.train, split.validation
-        return self._tune_and_fit(train, validation, everything if self.refit else None)
+        elif wants_validation(self, train):
+            notice(
+                f"{len(train)} ratings are too few to tune {type(self).__name__}, so it is untuned."
+            )
+        tune_and_fit(self, train, validation, everything if self.refit else None)
+        return self
 
     def predict(self, users: ArrayLike, items: ArrayLike) -> Floats:
         """Return the rating of each (user, item) pair of ids, within the training range."""
@@ -67,7 +86,8 @@ class RatingModel(Model):
 
     def predict_table(self, users: ArrayLike, items: ArrayLike) -> pd.DataFrame:
         """Return `predict` beside the ids, with `cold` marking the pairs that got a fallback."""
-        table = pd.DataFrame({"user": users, "item": items, "rating": self.predict(users, items)})
+        ids = {"user": as_index(users), "item": as_index(items)}
+        table = pd.DataFrame(ids | {"rating": self.predict(users, items)})
         indices = find_ids(self.train_.user_ids, users), find_ids(self.train_.item_ids, items)
         return table.assign(cold=~self._is_warm(*indices))
 
@@ -91,13 +111,10 @@ class RatingModel(Model):
     def _bias_penalty(self) -> float:
         return BIAS_PENALTY
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_choice(["biases", "midpoint"], cold=self.cold)
-
     def _prepare(self, ratings: Ratings) -> Ratings:
         super()._prepare(ratings)
-        self.lowest_, self.highest_ = float(ratings.values.min()), float(ratings.values.max())
+        scale = scale_of(ratings.values)
+        self.lowest_, self.highest_ = scale.lowest, scale.highest
         self.user_is_warm_, self.item_is_warm_ = ratings.user_counts > 0, ratings.item_counts > 0
         stars = self._to_stars(ratings)
         self.mean_, self.user_biases_, self.item_biases_ = fit_biases(stars, self._bias_penalty())
@@ -119,7 +136,8 @@ class RatingModel(Model):
         midpoint = np.full(len(users), (ONE_STAR + FIVE_STARS) / 2)
         stars = self._baseline(users, items) if self.cold == "biases" else midpoint
         if warm.any():
-            stars[warm] = self._predict(users[warm], items[warm])
+            predicted = self._predict(users[warm], items[warm])
+            stars[warm] = self._checked(predicted, (int(warm.sum()),), "_predict")
         return stars
 
     def _baseline(self, users: Indices, items: Indices) -> Floats:

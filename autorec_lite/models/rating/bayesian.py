@@ -1,7 +1,7 @@
 """Bayesian matrix factorisation as an estimator."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -9,9 +9,9 @@ from torch import Tensor
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_count, require_memory
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.gibbs import Side
+from autorec_lite.models.settings import COUNT, WHOLE
 from autorec_lite.sparse import from_pairs, sampled_product
 from autorec_lite.training import Validation, progress_bar, seeded
 
@@ -20,23 +20,15 @@ BURN_IN = 0.1  # the share of the sweeps that is thrown away
 STRETCHES = 6
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class BayesianMF(RatingModel):
-    """Averages many factorisations that fit the ratings. It learns its own penalties.
+class BayesianMF(RatingModel, saves={"offsets": "offsets_", "factors": "factors_"}):
+    """Averages many factorisations that fit the ratings. It learns its own penalties."""
 
-    Args:
-        rank: the length of each user's and item's vector.
-        patterns: how many patterns of who rated what may move the prior's mean. 0: none.
-        sweeps: how often every vector is drawn.
-    """
-
-    rank: int = 32
-    patterns: int = 256
-    sweeps: int = 200
+    rank: Annotated[int, COUNT, "the length of each user's and item's vector."] = 32
+    patterns: Annotated[int, WHOLE, "how many patterns of who rated what may move the prior."] = 256
+    sweeps: Annotated[int, COUNT, "how often every vector is drawn."] = 200
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
         d, n_vectors = self.rank + 1, stars.n_users + stars.n_items
-        require_memory(n_vectors * (4 * d * d + 6 * self.patterns), "BayesianMF")
         burn_in = int(BURN_IN * self.sweeps)
         n_stretches = min(STRETCHES, self.sweeps - burn_in)
         sums, counts = torch.zeros(n_vectors, n_stretches, d), torch.zeros(n_stretches, 1)
@@ -69,7 +61,5 @@ class BayesianMF(RatingModel):
         tastes = sampled_product(cells, P, Q).numpy()[places].astype(np.float64)
         return self.mean_ + tastes + self.offsets_[users] + self.offsets_[n_users + items]
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(rank=self.rank, sweeps=self.sweeps)
-        require_count(0, patterns=self.patterns)
+    def _floats_needed(self, train: Ratings) -> float:
+        return (train.n_users + train.n_items) * (4 * (self.rank + 1) ** 2 + 6 * self.patterns)

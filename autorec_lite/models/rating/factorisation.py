@@ -1,6 +1,6 @@
 """Biased matrix factorisation (Koren, Bell and Volinsky, 2009)."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_count, require_memory
-from autorec_lite.models.neural import NeuralModel
-from autorec_lite.models.penalised import PenalisedModel
+from autorec_lite.models import neural
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.biases import BIAS_PENALTY
+from autorec_lite.models.settings import AMOUNT, COUNT, one_of
+from autorec_lite.models.tuning import doublings
 from autorec_lite.sparse import Cells, from_pairs, sampled_product
 from autorec_lite.training import Batch, Terms, Validation
 
@@ -41,47 +41,41 @@ def _weighted_norm(vectors: Tensor, cells: Cells) -> Tensor:
     return by_row @ vectors.square() @ by_dimension
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class BiasedMF(PenalisedModel, NeuralModel, RatingModel):
-    """Least squares with a ridge penalty, solved by Adam on all the ratings at once.
+class BiasedMF(RatingModel, saves={"network": "network_"}):
+    """Least squares with a ridge penalty, solved by Adam on all the ratings at once."""
 
-    Args:
-        rank: the length of each user's and item's vector.
-        penalty: the weight of the vectors' norms. None: chosen on validation, starting from 1.25.
-    """
-
-    rank: int = 64
-    learning_rate: float = 0.06
+    rank: Annotated[int, COUNT, "the length of each user's and item's vector."] = 64
+    penalty: Annotated[
+        float | None, AMOUNT, "on the vectors' norms. None: chosen on validation, from 1.25."
+    ] = None
+    epochs: Annotated[neural.Epochs, "None: 200."] = None
+    patience: neural.Patience = None
+    learning_rate: neural.LearningRate = 0.06
+    batch_size: Annotated[None, one_of([None]), "every step takes all the ratings."] = None
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        require_memory(6 * (stars.n_users + stars.n_items) * self.rank, "BiasedMF")
+        plan = neural.plan_for(self, 200, one_cycle=True)
+        neural.fit_network(self, stars.matrix, self._loss, plan, validation)
 
-        def loss(batch: Batch, epoch: int) -> Terms:
-            model, cells = self.network_, batch.cells
-            error = (self.mean_ + model(cells) - batch.values).square().sum()
-            factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
-            biases = model.user_biases.square().sum() + model.item_biases.square().sum()
-            return {"loss": error + self._penalty() * factors + BIAS_PENALTY * biases}
-
-        with self._training():
-            self._train(stars.matrix, loss, self._plan(one_cycle=True), validation)
+    def _loss(self, batch: Batch, epoch: int) -> Terms:
+        model, cells = self.network_, batch.cells
+        error = (self.mean_ + model(cells) - batch.values).square().sum()
+        factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
+        biases = model.user_biases.square().sum() + model.item_biases.square().sum()
+        return {"loss": error + (self.penalty or 0) * factors + BIAS_PENALTY * biases}
 
     @torch.no_grad()
     def _predict(self, users: Indices, items: Indices) -> Floats:
-        cells, places = from_pairs(users, items, self.train_.matrix.shape, self._device())
+        cells, places = from_pairs(users, items, self.train_.matrix.shape, neural.device_of(self))
         return self.mean_ + self.network_(cells).cpu().numpy()[places].astype(np.float64)
 
     def _new_network(self) -> Factors:
         return Factors(self.train_.n_users, self.train_.n_items, self.rank)
 
-    def _default_epochs(self) -> int:
-        return 200
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"penalty": doublings(1.25)}
 
-    def _first_penalty(self, train: Ratings) -> float:
-        return 1.25
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(rank=self.rank)
-        if self.batch_size is not None:
-            raise ValueError("BiasedMF takes all the ratings at each step: leave batch_size=None.")
+    def _floats_needed(self, train: Ratings) -> float:
+        return 6 * (train.n_users + train.n_items) * self.rank

@@ -1,6 +1,6 @@
 """Item-based nearest neighbours on what the bias baseline leaves unexplained (Koren, 2008)."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_amount, require_count, require_memory
 from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.models.settings import AMOUNT, COUNT
 from autorec_lite.sparse import gram
 from autorec_lite.training import Validation
 
@@ -17,22 +17,16 @@ ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than p
 PAIRS_PER_THREAD = 500_000  # with fewer, the threads mostly wait for Python's lock
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RatingKNN(RatingModel):
-    """The baseline, plus a weighted mean of the user's residuals on the most similar items.
+class RatingKNN(RatingModel, saves={"similarities": "similarities_", "residuals": "residuals_"}):
+    """The baseline, plus a weighted mean of the user's residuals on the most similar items."""
 
-    Args:
-        neighbours: how many of the user's items take part.
-        shrinkage: a correlation that rests on this many shared users is halved.
-        damping: added to the sum of the weights, so that weak neighbours move the baseline little.
-    """
-
-    neighbours: int = 25
-    shrinkage: float = 400.0
-    damping: float = 0.2
+    neighbours: Annotated[int, COUNT, "how many of the user's items take part."] = 25
+    shrinkage: Annotated[float, AMOUNT, "a correlation over this many users is halved."] = 400.0
+    damping: Annotated[
+        float, AMOUNT, "added to the sum of the weights, so that weak neighbours change little."
+    ] = 0.2
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        require_memory(5 * stars.n_items**2, "RatingKNN's table of item pairs")
         residuals = self._residuals(stars).matrix
         observed = stars.with_values(np.ones(len(stars))).matrix
         spreads = np.sqrt(gram(residuals.power(2), observed))  # over each pair's shared users
@@ -74,7 +68,5 @@ class RatingKNN(RatingModel):
             return table[rated].T[items]  # the table is symmetric
         return table.take(items[:, None] + rated.astype(np.int64) * len(table))
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(neighbours=self.neighbours)
-        require_amount(shrinkage=self.shrinkage, damping=self.damping)
+    def _floats_needed(self, train: Ratings) -> float:
+        return 5 * train.n_items**2

@@ -1,6 +1,6 @@
 """The restricted Boltzmann machine for ratings (Salakhutdinov, Mnih and Hinton, 2007)."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -9,9 +9,11 @@ from torch.nn.functional import softplus
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
-from autorec_lite.models.checks import require_count, require_memory
-from autorec_lite.models.penalised import PenalisedModel
-from autorec_lite.models.rating.vectors import VectorModel
+from autorec_lite.models import neural
+from autorec_lite.models.rating.base import RatingModel
+from autorec_lite.models.rating.vectors import By, VectorsPerStep, oriented, vectors_of
+from autorec_lite.models.settings import AMOUNT, COUNT
+from autorec_lite.models.tuning import doublings
 from autorec_lite.sparse import Cells, from_pairs, from_scipy, sampled_product, sparse_times_dense
 from autorec_lite.training import Batch, Terms, Validation
 
@@ -73,47 +75,46 @@ def contrastive_divergence(machine: Machine, cells: Cells, levels: Tensor, steps
     return machine.free_energy(cells, levels) - machine.free_energy(cells, imagined)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RBM(PenalisedModel, VectorModel):
+class RBM(RatingModel, saves={"network": "network_", "levels": "levels_", "codes": "codes_"}):
     """Predicts the expected rating after one mean-field pass.
 
     Ratings with more than ten distinct values are rounded to ten evenly spaced levels.
-
-    Args:
-        penalty: the weight of `||W||² / 2`. None: chosen on validation, starting from 8.
-        gibbs_steps: the k of CD-k.
     """
 
-    hidden: int = 500
-    gibbs_steps: int = 1
-    learning_rate: float = 1e-2
-    batch_size: int | None = 512
+    by: By = "item"
+    hidden: Annotated[int, COUNT, "the number of hidden units."] = 500
+    penalty: Annotated[
+        float | None, AMOUNT, "the weight of `||W||² / 2`. None: chosen on validation, from 8."
+    ] = None
+    gibbs_steps: Annotated[int, COUNT, "the k of CD-k."] = 1
+    epochs: Annotated[neural.Epochs, "None: 40."] = None
+    patience: neural.Patience = None
+    learning_rate: neural.LearningRate = 1e-2
+    batch_size: VectorsPerStep = 512
+    device: neural.Device = "auto"
+    checkpoint: neural.CheckpointFolder = None
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
         distinct = np.unique(stars.values)
         evenly = np.linspace(distinct[0], distinct[-1], MAX_LEVELS)
         self.levels_ = distinct if len(distinct) <= MAX_LEVELS else evenly
-        require_memory(6 * self._vector_length() * len(self.levels_) * self.hidden, "RBM")
         levels = np.digitize(stars.values, (self.levels_[1:] + self.levels_[:-1]) / 2)
-        vectors = self._vectors(stars.with_values(levels.astype(float)))
+        vectors = vectors_of(self.by, stars.with_values(levels.astype(float)))
 
         def loss(batch: Batch, epoch: int) -> Terms:
             levels = batch.values.int()
             contrast = contrastive_divergence(self.network_, batch.cells, levels, self.gibbs_steps)
             return {"loss": vectors.shape[0] / len(batch.rows) * contrast}
 
-        with self._training():
-            self._inputs = from_scipy(vectors, self._device())
-            self._start_from_frequencies()
-            self._train(
-                vectors, loss, self._plan(penalty=self._penalty(), one_cycle=True), validation
-            )
-            self.codes_ = self._encode().cpu().numpy()
+        self._inputs = vectors
+        plan = neural.plan_for(self, 40, penalty=self.penalty, one_cycle=True)
+        neural.fit_network(self, vectors, loss, plan, validation, self._start_from_frequencies)
+        self.codes_ = self._encode().numpy()
 
     @torch.no_grad()
     def _start_from_frequencies(self) -> None:
         """Set each visible bias to the log of how often that state occurs, smoothed."""
-        cells, levels = self._inputs
+        cells, levels = from_scipy(self._inputs)
         units = self.network_.states(cells, levels.int()).columns
         counts = units.bincount(minlength=len(self.network_.W)).view(-1, len(self.levels_))
         overall = (counts.sum(dim=0) + 1) / (counts.sum() + 1)
@@ -121,27 +122,24 @@ class RBM(PenalisedModel, VectorModel):
 
     @torch.no_grad()
     def _encode(self) -> Tensor:
-        cells, levels = self._inputs
+        cells, levels = from_scipy(self._inputs, neural.device_of(self))
         return self.network_.hidden_logits(cells, levels.int()).sigmoid()
 
     @torch.no_grad()
     def _predict(self, users: Indices, items: Indices) -> Floats:
         codes = torch.from_numpy(self.codes_) if hasattr(self, "codes_") else self._encode()
-        shape = (len(codes), self._vector_length())
-        cells, places = from_pairs(*self._oriented(users, items), shape, codes.device)
-        return (self.levels_ @ self.network_.level_probabilities(cells, codes).cpu().numpy())[
-            places
-        ]
+        shape = oriented(self.by, *self.train_.matrix.shape)
+        cells, places = from_pairs(*oriented(self.by, users, items), shape, codes.device)
+        probabilities = self.network_.level_probabilities(cells, codes).cpu().numpy()
+        return (self.levels_ @ probabilities)[places]
 
     def _new_network(self) -> Machine:
-        return Machine(self._vector_length(), len(self.levels_), self.hidden)
+        _, d = oriented(self.by, *self.train_.matrix.shape)
+        return Machine(d, len(self.levels_), self.hidden)
 
-    def _default_epochs(self) -> int:
-        return 40
+    def _open_settings(self, train: Ratings) -> dict[str, list]:
+        return {"penalty": doublings(8)}
 
-    def _first_penalty(self, train: Ratings) -> float:
-        return 8.0
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        require_count(hidden=self.hidden, gibbs_steps=self.gibbs_steps)
+    def _floats_needed(self, train: Ratings) -> float:
+        n_levels = min(len(np.unique(train.values)), MAX_LEVELS)
+        return 6 * oriented(self.by, *train.matrix.shape)[1] * n_levels * self.hidden

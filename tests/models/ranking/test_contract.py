@@ -10,14 +10,16 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 import autorec_lite as al
+import own_models
 from autorec_lite.models import top_n
+from own_models import make
 
-NAMES = [name for name in al.PRESETS if isinstance(al.make_model(name), al.RankingModel)]
+NAMES = [name for name in own_models.NAMES if isinstance(make(name), al.RankingModel)]
 
 
 @pytest.fixture(scope="module", params=NAMES)
 def model(request, user_split):
-    return al.make_model(request.param, progress=False).fit(user_split.train, user_split.validation)
+    return make(request.param, progress=False).fit(user_split.train, user_split.validation)
 
 
 def test_a_newcomer_gets_ten_titles(model):
@@ -31,13 +33,31 @@ def test_a_newcomer_gets_ten_titles(model):
         model.recommend(history=[*history, -5])
 
 
-def test_an_empty_history_has_finite_scores(model):
-    assert np.isfinite(model.recommend(history=[])["score"]).sum() == 10
+def test_an_empty_history_gets_the_most_popular_items(model):
+    popular = model.train_.to_frame()["item"].value_counts()
+    assert popular[model.recommend(history=[])["item"]].tolist() == popular.head(10).tolist()
+
+
+@pytest.mark.parametrize("name", ["ease", "slim", "item-knn", "wmf"])
+def test_so_does_a_history_that_nobody_shares(name, from_rows):
+    pairs = "a zebra,a yak,b zebra,b yak,c zebra,c moth,d zebra,d ant,e bee"
+    model = make(name).fit(from_rows([pair.split() for pair in pairs.split(",")]))
+    for request in ({"user": "e"}, {"history": ["bee"]}):
+        assert model.recommend(**request)["item"].tolist() == ["zebra", "yak", "ant", "moth"]
+
+
+def test_ratings_are_refused_as_a_history_and_a_column_of_ids_is_not(model):
+    frame = model.train_.to_frame().iloc[3:6]
+    for stars in (frame.set_index("item")["rating"], dict.fromkeys(frame["item"], 1)):
+        for history in (stars, pd.Series(stars).rename(None)):
+            with pytest.raises(ValueError, match="takes no ratings"):
+                model.recommend(history=history)
+    pd.testing.assert_frame_equal(model.recommend(frame["item"]), model.recommend([*frame["item"]]))
 
 
 def test_held_out_users_shape_neither_the_model_nor_each_other(model, user_split):
     before, history = model.recommend_many(), user_split.test.history
-    together = model._score(model._in_catalogue(history))[0]
+    together = model._scores(model._in_catalogue(history))[0]
     al.evaluate(model, user_split.test)
     alone = model.recommend(history=history.item_ids[history.matrix[[0]].indices])
     expected = together[history.item_ids.get_indexer(alone["item"])]

@@ -1,19 +1,22 @@
 """What every rating model promises."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
 import autorec_lite as al
-from autorec_lite.models.search import best_on_ladder
+import own_models
+from autorec_lite.models.tuning import climb, doublings
+from own_models import make
 
-NAMES = [name for name in al.PRESETS if isinstance(al.make_model(name), al.RatingModel)]
+NAMES = [name for name in own_models.NAMES if isinstance(make(name), al.RatingModel)]
 BRIEF = {"hidden": 24, "epochs": 40}
 
 
 @pytest.fixture(scope="module", params=NAMES)
 def model(request, split):
-    model = al.make_model(request.param, progress=False)
+    model = make(request.param, progress=False)
     model.set_params(**{key: BRIEF[key] for key in BRIEF.keys() & model.get_params()})
     return model.fit(split.train)
 
@@ -32,6 +35,12 @@ def test_predictions_are_in_range_and_independent_of_each_other(model, split):
     assert model.predict([], []).shape == (0,)
     with pytest.raises(ValueError, match="pair up"):
         model.predict([1, 2], [3])
+
+
+def test_a_table_pairs_ids_by_position(model, split):
+    users, items = (split.test.to_frame()[side][::50] for side in ("user", "item"))
+    table = model.predict_table(users, items.set_axis(items.index[::-1]))
+    pd.testing.assert_frame_equal(table, model.predict_table([*users], [*items]))
 
 
 def test_test_ratings_cannot_change_a_prediction(model, ratings, split):
@@ -78,7 +87,7 @@ def test_a_newcomer_is_pointed_to_the_ranking_models(model):
 @pytest.mark.parametrize("name", sorted(set(NAMES) - {"mean", "blog-formula", "blog-dropout"}))
 def test_every_learner_beats_the_mean(name, split):
     small = {"penalty": 20} if name in ("autorec-paper", "u-autorec") else {}
-    model = al.make_model(name, progress=False, **small)
+    model = make(name, progress=False, **small)
     model.set_params(**{"hidden": 50} if "hidden" in model.get_params() else {})
     table = al.compare(
         {"mean": al.MeanBaseline().fit(split.train), name: model.fit(split.train)}, split.test
@@ -98,4 +107,6 @@ def test_what_validation_chose_is_refitted_on_everything(split):
 
 @pytest.mark.parametrize("best", [1, 8, 64])
 def test_the_ladder_climbs_either_way(best):
-    assert best_on_ladder(lambda x: (abs(np.log(x / best)), x), ("x", 8)) == best
+    values = doublings(8)
+    (at,) = climb({"x": values}, lambda place: abs(np.log(values[place[0]] / best)))
+    assert values[at] == best
