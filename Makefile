@@ -8,7 +8,7 @@ NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
 DATASET ?=
 BOOK ?= book
 # What the command line sets for itself: threads that soon sleep, and memory that is reused.
-TUNED := GOMP_SPINCOUNT=10000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
+TUNED := GOMP_SPINCOUNT=1000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
 
 .PHONY: help install book test lab notebooks reproduce findings bench lint
 

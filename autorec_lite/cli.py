@@ -20,7 +20,7 @@ import autorec_lite as al
 
 BAD_INPUT, INTERRUPTED = 2, 130
 # PyTorch's threads spin this often before they sleep. The usual count is ruinous on a busy machine.
-SPINS = "10000"
+SPINS = "1000"
 MODEL_HELP = "A preset: autorec-dropout, biased-mf, cvae-paper, ease and more. See `models`."
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -193,7 +193,7 @@ def _without_strays(test: Ratings, model: RatingModel) -> Ratings:
 
 def _tell_if_chosen_on(name: str, model: AnyModel, pairs: Ratings) -> None:
     if len(model.chosen_on_) and (shared := np.isin(pairs.pair_hashes(), model.chosen_on_).sum()):
-        notice(f"{name} was chosen on these users, by {shared:,} targets, so it is flattered.")
+        notice(f"{name} was chosen on these users ({shared:,} targets), so the score flatters it.")
 
 
 def _parse_ranking_metric(metric: str) -> tuple[str, int]:

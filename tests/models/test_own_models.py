@@ -50,7 +50,7 @@ def test_the_default_losses_by_hand(from_rows, rater):
     ratings = from_rows([(1, "a", 1), (1, "b", 5), (2, "c", 4)])
     if rater:
         model, expected = (
-            al.NeuralRater(Constant, by="user", epochs=1).fit(ratings),
+            al.NeuralRater(Constant, by="user", epochs=1, batch_size=2).fit(ratings),
             (1 + 9 + 4) / 3,
         )
     else:

@@ -10,7 +10,8 @@ from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models import modules, neural
 from autorec_lite.models.rating.base import RatingModel
-from autorec_lite.models.rating.vectors import By, VectorsPerStep, oriented, vectors_of
+from autorec_lite.models.rating.vectors import By, oriented, vectors_of
+from autorec_lite.models.settings import COUNT
 from autorec_lite.models.top_n import SCORES_PER_BATCH
 from autorec_lite.sparse import from_scipy
 from autorec_lite.training import Batch, Terms, Validation
@@ -27,7 +28,9 @@ class NeuralRater(RatingModel, saves={"network": "network_"}):
     epochs: Annotated[neural.Epochs, "None: 200 at the most."] = None
     patience: neural.Patience = 10
     learning_rate: neural.LearningRate = 1e-3
-    batch_size: VectorsPerStep = 64
+    batch_size: Annotated[
+        int | None, COUNT, "about how many inputs make one step. None: a tenth of them, up to 64."
+    ] = None
     weight_decay: neural.WeightDecay = 0.0
     device: neural.Device = "auto"
     checkpoint: neural.CheckpointFolder = None
@@ -37,7 +40,9 @@ class NeuralRater(RatingModel, saves={"network": "network_"}):
         self.set_params(**settings)
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        plan = neural.plan_for(self, 200, weight_decay=self.weight_decay)
+        plan = neural.plan_for(
+            self, 200, batch_size=self._batch_size(stars), weight_decay=self.weight_decay
+        )
         neural.fit_network(self, vectors_of(self.by, stars), self._loss, plan, validation)
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
@@ -63,6 +68,10 @@ class NeuralRater(RatingModel, saves={"network": "network_"}):
     def _new_network(self) -> nn.Module:
         return modules.build(self, oriented(self.by, *self.train_.matrix.shape)[1])
 
+    def _batch_size(self, train: Ratings) -> int:
+        n_vectors, _ = oriented(self.by, *train.matrix.shape)
+        return min(self.batch_size or min(n_vectors // 10 + 1, 64), n_vectors)
+
     def _floats_needed(self, train: Ratings) -> float:
-        n_vectors, d = oriented(self.by, *train.matrix.shape)
-        return 4 * min(self.batch_size or n_vectors, n_vectors) * d  # the weights are not known yet
+        _, d = oriented(self.by, *train.matrix.shape)
+        return 4 * self._batch_size(train) * d  # the weights are not known yet
