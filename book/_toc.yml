@@ -23,6 +23,7 @@ parts:
       - file: notebooks/11_beyond_the_papers
       - file: notebooks/12_making_it_fast
       - file: notebooks/13_your_own_data
+      - file: notebooks/14_your_own_model
   - caption: Reference
     chapters:
       - file: book/findings

@@ -29,8 +29,12 @@ def cells(request):
     return [cell for cell in nbformat.read(request.param, 4).cells if cell.cell_type == "code"]
 
 
+def first_output(cells):
+    return next(cell.outputs[0].text for cell in cells if cell.outputs)
+
+
 def test_outputs_come_from_one_clean_run_on_real_movielens(cells):
-    assert cells[0].outputs[0].text.startswith("Real MovieLens")
+    assert first_output(cells).startswith("Real MovieLens")
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for output in (output for cell in cells for output in cell.outputs):
         assert output.output_type != "error"
@@ -38,9 +42,7 @@ def test_outputs_come_from_one_clean_run_on_real_movielens(cells):
 
 
 def test_the_stored_fingerprint_is_that_of_the_real_data(cells, real):
-    name, fingerprint = re.match(
-        r"Real MovieLens (\S+): .* (\w+)", cells[0].outputs[0].text
-    ).groups()
+    name, fingerprint = re.match(r"Real MovieLens (\S+): .* (\w+)", first_output(cells)).groups()
     assert real(name).fingerprint() == fingerprint
 
 
@@ -94,16 +96,20 @@ def test_nbval_fails_a_cell_that_raises_and_a_table_that_is_out_of_date(tmp_path
 )
 @pytest.mark.usefixtures("empty_cache")
 def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
-    """On synthetic ratings that carry the ids which the examples name."""
+    """On synthetic ratings that carry the ids which they name, each alone in an empty folder."""
     ids = dict(zip(ratings.to_clicks().item_ids, [1, 260, 661, 1193, 1196], strict=False))
     frame = ratings.to_frame().assign(item=lambda f: f["item"].map(lambda i: ids.get(i, i + 5000)))
     titles = frame[["item"]].drop_duplicates().assign(title="Toy Story")
+    stand_in = al.Ratings.from_frame(frame, titles.set_index("item"))
+    monkeypatch.setattr(al, "load_movielens", lambda name: stand_in)
+    text = page.read_text("utf-8")
+    for number, example in enumerate(re.findall(r"```python\n(.*?)```", text, re.S)):
+        (tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(tmp_path / str(number))
+        exec(example, {"__name__": "example"})
     monkeypatch.chdir(tmp_path)
     frame.to_csv("ratings.csv", index=False)
     titles.to_csv("titles.csv", index=False)
-    monkeypatch.setattr(al, "load_movielens", lambda name: al.read_ratings("ratings.csv"))
-    text = page.read_text("utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
     for line in re.findall(r"^autorec-lite (?!reproduce)(.*)", text, re.M):
         assert not cli.commands.main(shlex.split(line, comments=True), standalone_mode=False)
 
