@@ -26,7 +26,9 @@ def test_chapter_13_runs_offline_on_a_readers_file_and_only_reads_it(ratings, tm
         given |= {"TITLES": str(theirs / "titles.csv"), "OPTIONS": {"user": "Kunde"}}
     else:
         names = frame["item"].map(titles) + ', "The"'
-        frame = frame.assign(user=frame["user"].map("u{}".format), item=names).drop(columns="rating")
+        frame = frame.assign(user=frame["user"].map("u{}".format), item=names).drop(
+            columns="rating"
+        )
         given |= {"LIKED": ["comedy", names[0]]}
     frame.to_csv(given["RATINGS"], index=False)
     before = {path: path.read_bytes() for path in theirs.iterdir()}

@@ -58,7 +58,11 @@ class Ratings:
         shape = (len(user_ids), len(item_ids))
         matrix = csr_array((values, (users, items)), shape=shape)
         if repeats := len(frame) - matrix.nnz:
-            kept = "latest rating" if "timestamp" in frame else "last row, for lack of times"
+            kept = (
+                "latest rating, by time and then by row"
+                if "timestamp" in frame
+                else "last row, for lack of times"
+            )
             fate = "counts once" if rating is False else f"keeps its {kept}"
             notice(f"{repeats:,} row(s) repeat a (user, item) pair. Each pair {fate}.")
             latest = _latest_rows(frame, users, items)

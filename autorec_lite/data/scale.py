@@ -10,6 +10,7 @@ from autorec_lite.data.notices import notice
 ENOUGH = 20  # ratings; among fewer, none stands out
 COMMON = 0.02  # a value with this share of the ratings counts in full
 FENCE = 4  # in interquartile ranges
+CHASM = 20  # in ranges of all the other values
 CLIFF = 50  # the end of the scale holds this many times more ratings than all beyond it
 
 
@@ -30,10 +31,11 @@ def scale_of(values: np.ndarray) -> Scale:
     """Return the range of the values, less any at either end that stand apart from the rest."""
     counts = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
     if len(values) >= ENOUGH:
-        for trim in (_below_fence, _below_cliff, _below_missing_step):
+        for trim in (_below_fence, _below_chasm, _below_cliff):
             for _ in ("top", "bottom"):
                 counts = counts.iloc[: trim(counts.index.to_numpy(), counts.to_numpy())]
                 counts = counts.set_axis(-counts.index).iloc[::-1]
+        counts = _even_run(counts)
     levels = counts.index.to_numpy(float)
     step = np.median(np.diff(levels)) if len(levels) > 1 else 0
     return Scale(float(levels[0]), float(levels[-1]), float(step))
@@ -67,6 +69,11 @@ def _below_fence(levels: np.ndarray, counts: np.ndarray) -> int:
     return n if n < len(levels) and levels[n] - levels[n - 1] > high - low > 0 else len(levels)
 
 
+def _below_chasm(levels: np.ndarray, counts: np.ndarray) -> int:
+    """One value out of sight of the rest, as 99 is from 0 and 1, which have no quartiles."""
+    return len(levels) - int(len(levels) > 2 and np.ptp(levels) > CHASM * np.ptp(levels[:-1]))
+
+
 def _below_cliff(levels: np.ndarray, counts: np.ndarray) -> int:
     """Hardly ever given, as a 6 among five stars."""
     is_end = counts > CLIFF * (counts.sum() - counts.cumsum())
@@ -74,8 +81,13 @@ def _below_cliff(levels: np.ndarray, counts: np.ndarray) -> int:
     return int(is_end.argmax()) + 1
 
 
-def _below_missing_step(levels: np.ndarray, counts: np.ndarray) -> int:
-    """Detached from an even scale, as a 9 above five stars or a -1 below them."""
-    steps = np.diff(levels)
-    even = len(levels) > 5 and counts[-2] >= ENOUGH and np.allclose(steps[:-1], steps[0])
-    return len(levels) - int(even and steps[-1] > 1.5 * steps[0])
+def _even_run(counts: pd.Series) -> pd.Series:
+    """Four or more even steps, less one or two values past a missing step, as -1 and 9 are."""
+    if 4 < len(counts) < 200:
+        steps = np.diff(counts.index.to_numpy())
+        step = np.median(steps)
+        run = max(np.split(np.arange(len(counts)), np.flatnonzero(steps > 1.5 * step) + 1), key=len)
+        is_even = np.allclose(steps[run[:-1]], step) and counts.iloc[run].min() >= ENOUGH
+        if is_even and len(run) >= max(4, len(counts) - 2):
+            return counts.iloc[run]
+    return counts

@@ -1,17 +1,20 @@
 """Values as JSON beside a dictionary of arrays. Every object becomes {kind: parts}."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, csr_matrix, issparse, spmatrix
 from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Ratings
 
 RATINGS_PARTS = ("matrix", "user_ids", "item_ids", "catalogue", "disliked")
+WRAPPERS: dict[str, Callable] = {"dict": dict, "pairs": dict, "tuple": tuple, "set": set}
+WRAPPERS |= {"tensor": torch.from_numpy, "matrix": csr_matrix, "counter": Counter}
 
 
 class Weights(dict):
@@ -40,6 +43,8 @@ class Encoder:
             case nn.Module():
                 weights = {key: part.numpy(force=True) for key, part in value.state_dict().items()}
                 return {"weights": self.parts(weights, name)}
+            case spmatrix():  # whose `*` is another product than an array's
+                return {"matrix": self(csr_array(value), name)}
             case _ if issparse(value):
                 rows = csr_array(value) if not isinstance(value, csr_array) else value
                 layout = {
@@ -57,6 +62,10 @@ class Encoder:
             case pd.DataFrame():
                 columns = {label: _cells(column) for label, column in value.items()}
                 return {"table": self([columns, value.index], name)}
+            case Counter():
+                return {"counter": self(dict(value), name)}
+            case defaultdict():
+                return self.other(value, name)
             case dict() if all(isinstance(key, str) for key in value):
                 return {"dict": self.parts(value, name)}
             case dict():
@@ -92,14 +101,14 @@ def decode(value: Any, arrays: dict[str, np.ndarray], other: Callable[[str, Any]
             return arrays[parts]
         case "index":
             return pd.Index(**parts)
-        case "tensor":
-            return torch.from_numpy(again(parts))
+        case "tensor" | "matrix" | "counter":
+            return WRAPPERS[kind](again(parts))
         case "frame":  # only in format 1
             return pd.DataFrame(parts["data"], index=again(parts["index"]))
     parts = {key: again(parts[key]) for key in parts} if isinstance(parts, dict) else again(parts)
     match kind:
-        case "dict" | "pairs" | "tuple" | "set":
-            return {"tuple": tuple, "set": set}.get(kind, dict)(parts)
+        case _ if kind in WRAPPERS:
+            return WRAPPERS[kind](parts)
         case "objects":
             return np.array(*parts)
         case "range":

@@ -57,7 +57,11 @@ class Estimator(BaseEstimator):
         return self
 
     def __sklearn_clone__(self) -> Self:
-        return self._with_settings(clone(self.get_params(), safe=False))
+        copy = self._with_settings(clone(self.get_params(), safe=False))
+        for name, value in self._learned_state().items():
+            if isinstance(getattr(type(self), name, None), int | float | str):
+                setattr(copy, name, value)  # a setting in all but its annotation
+        return copy
 
     def _result_settings(self) -> dict[str, Any]:
         """The settings that can change what is learned."""
@@ -65,4 +69,5 @@ class Estimator(BaseEstimator):
         return {name: settings[name] for name in settings if name not in ("checkpoint", "progress")}
 
     def _learned_state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+        settings = self.get_params()
+        return {name: value for name, value in vars(self).items() if name not in settings}

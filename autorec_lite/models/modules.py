@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor, nn
 
+from autorec_lite.data.notices import notice
 from autorec_lite.models.settings import Rule
 from autorec_lite.sparse import Cells
 from autorec_lite.training import Terms
@@ -34,8 +35,12 @@ def build(model: Any, n_inputs: int) -> nn.Module:
     network = model.module(n_inputs, **others)
     if not any(weights.requires_grad for weights in network.parameters()):
         raise ValueError(f"{name} has no parameters to train.")
+    if isinstance(getattr(network, "loss", None), nn.Module):
+        raise ValueError(f"{name}.loss must be a method loss(x). Give the criterion another name.")
     with torch.no_grad():  # now, since a module with its own loss could train for an hour first
-        outputs(network.eval(), torch.ones(2, n_inputs))
+        x = torch.ones(2, n_inputs)
+        if not torch.allclose(outputs(network.eval(), x), network(x), equal_nan=True):
+            notice(f"{name}.forward is random, and so are its lists. Sample if self.training.")
     return network
 
 

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
+from inspect import isroutine
 from os import PathLike
 from typing import Any
 
@@ -25,10 +26,14 @@ FORMAT_VERSION = 2
 def write_model(path: str | PathLike[str], model: Estimator) -> None:
     """Write the file in one step: a failure leaves whatever was at `path` untouched."""
 
+    yours: set[type] = set()
+
     def encode_other(value: Any, name: str) -> Any:
         if isinstance(value, Estimator):
+            yours.update(() if _built_in(type(value).__name__) else [type(value)])
             return {"model": encode.parts(_describe(value, fitted="/settings/" not in name), name)}
         if isinstance(value, type):
+            yours.add(value)
             return {"class": value.__name__}
         if isinstance(value, torch.device | PathLike):
             return str(value)
@@ -46,6 +51,8 @@ def write_model(path: str | PathLike[str], model: Estimator) -> None:
     with atomic_write(path, SafetensorError) as draft:
         save_file(arrays, draft, header)
         draft.chmod(0o600)  # it holds people's ratings
+        if yours:
+            _require_same_scores(model, load_model(draft, yours))
 
 
 def require_free_for_model(path: str | PathLike[str]) -> None:
@@ -59,7 +66,9 @@ def load_model(path: str | PathLike[str], classes: Iterable[type] = ()) -> Any:
     Args:
         classes: those of your own that the model is made of, such as a network's.
     """
-    yours = {_name_of(given): given for given in classes}
+    yours = {
+        _name_of(given): given for given in ([classes] if isinstance(classes, type) else classes)
+    }
 
     def decode_other(kind: str, parts: Any) -> Any:
         name = parts if kind == "class" else parts["class"]
@@ -78,9 +87,23 @@ def load_model(path: str | PathLike[str], classes: Iterable[type] = ()) -> Any:
     )
 
 
+def _require_same_scores(model: Any, loaded: Any) -> None:
+    """We cannot see all that a reader's class depends on, so we try the file before keeping it."""
+    users = np.arange(min(model.train_.n_users, 3))
+    ours, again, theirs = (m._score_users(users) for m in (model, model, loaded))
+    if np.allclose(ours, again) and not np.allclose(ours, theirs, rtol=1e-3, atol=1e-5):
+        raise ValueError(
+            "The model would load with other scores, so it was not saved. In a network, make every "
+            "tensor an nn.Parameter or a registered buffer."
+        )
+
+
 def _describe(model: Any, fitted: bool) -> dict[str, Any]:
     """What a model declares goes under its declared name, and anything else under its own."""
     learned = model._learned_state() if fitted else {}
+    learned = {
+        name: value for name, value in learned.items() if name[-1] == "_" or not isroutine(value)
+    }
     for attribute, value in learned.items():
         if isinstance(value, nn.Module) and not hasattr(model, "_new_network"):
             raise TypeError(

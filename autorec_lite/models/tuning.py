@@ -1,6 +1,7 @@
 """Choosing a model's open settings on validation data, and fitting it with them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -45,7 +46,7 @@ def fit_copy(template: Any, data: Ratings, validation: Any = None, **choice: Any
     model = clone(template).set_params(**values_at(values, middle(values)) | choice)
     prepared = model._prepare(data)
     scorer = None if validation is None else model._scorer(validation)
-    model._fit(prepared, scorer)
+    model._fit(replace(prepared, matrix=prepared.matrix.copy()), scorer)  # which it may change
     if scorer and model.history_.empty:
         model.history_ = pd.DataFrame({scorer.name: [scorer.score()], "kept": True})
     return model

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -34,7 +33,14 @@ def run_study(
     ledger = _Ledger(provenance() | {"data": ratings.fingerprint()})
     codes = [OwnCode([build(arm.model, arm.settings), dict(arm.tune)]) for arm in arms]
     hashes = [code.hash[:12] if code.modules else "" for code in codes]
-    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    parallel = Parallel(
+        jobs,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_start_worker,
+        initargs=(sorted(set(hashes) - {""}),),
+    )
     with progress_bar(label, 0, show=True) as bar, warnings.catch_warnings(), _sent_whole(codes):
         # joblib replaces a worker whose memory has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -46,9 +52,7 @@ def run_study(
                 break
             bar.total = bar.n + len(waiting) + _finals_to_come(arms, plans)
             bar.refresh()
-            attempts = (
-                delayed(_attempt)(fit, ratings, ledger.origin, os.getpid()) for fit in waiting
-            )
+            attempts = (delayed(_attempt)(fit, ratings, ledger.origin) for fit in waiting)
             for fit, row in parallel(attempts):
                 ledger.add(fit, row)
                 bar.update()
@@ -82,8 +86,13 @@ class _Ledger:
         return cache_folder() / "fits" / f"{name}.json"
 
 
+def _start_worker(own_code: list[str]) -> None:
+    """joblib reuses its workers until this argument changes, and then they import afresh."""
+    reuse_freed_memory()
+
+
 def _sent_whole(codes: Sequence[OwnCode]) -> ExitStack:
-    """Send the reader's code as it is loaded here. A worker's own import could be older."""
+    """Send the reader's code as it is loaded here, which its file may no longer be."""
     stack, sent = ExitStack(), cloudpickle.list_registry_pickle_by_value()
     for module in set().union(*(code.modules for code in codes)):
         if module.__name__ not in sent:
@@ -92,9 +101,7 @@ def _sent_whole(codes: Sequence[OwnCode]) -> ExitStack:
     return stack
 
 
-def _attempt(fit: Fit, ratings: Ratings, origin: Row, caller: int) -> tuple[Fit, Row]:
-    if os.getpid() != caller:
-        reuse_freed_memory()
+def _attempt(fit: Fit, ratings: Ratings, origin: Row) -> tuple[Fit, Row]:
     here = environment()  # on a cluster, another computer's
     sent_back = replace(fit, recipe=None)
     try:

@@ -2,9 +2,9 @@
 
 import hashlib
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
@@ -62,6 +62,12 @@ class OwnCode:
                 return self._describe([type(value), repr(value), value.state_dict()])
             case type() | FunctionType() | ModuleType():
                 return self._definition(value, names)
+            case partial():
+                return self._describe([value.func, value.args, value.keywords])
+            case MethodType():
+                return self._describe([value.__func__, value.__self__])
+            case _ if hasattr(value, "__wrapped__"):  # as by functools.cache
+                return self._describe(value.__wrapped__)
         try:
             return self._describe(type(value)), joblib.hash(value)
         except Exception:  # such as a lock or an open file, which holds no setting

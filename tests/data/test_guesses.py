@@ -128,6 +128,23 @@ def test_json_and_workbooks(read, tmp_path):
         read((tmp_path / "ratings.xlsx").read_bytes()[:200], "ratings.xlsx")
 
 
+def test_long_ids_stay_exact_beside_a_missing_one_or_a_broken_line(read):
+    long = 2**60 + 1
+    frame = pd.DataFrame({"user": pd.array([long, None]), "item": 1, "rating": 3})
+    lines = f'{{"user": {long}, "item": 1, "rating": 3}}\n{{"user": "cut'
+    for contents in (frame.assign(tags=[[1], []]).to_parquet(), lines):
+        with pytest.raises(ValueError, match="Row 2 has no user"):
+            read(contents)
+        assert list(map(str, read(contents, skip_bad_rows=True).user_ids)) == [str(long)]
+    with pytest.raises(ValueError, match="hold lists"):
+        read('{"user": 1, "item": [1, 2]}')
+
+
+def test_an_artist_is_the_item_only_where_there_is_no_song(read):
+    assert rows(read("user_id,title,artist,rating\n1,Help,X,5\n")) == [[1, "Help", 5]]
+    assert rows(read("user_id,artist_id,track,rating\n1,7,Help,5\n")) == [[1, "Help", 5]]
+
+
 def test_thousands_of_columns(read):
     extra = range(4000)
     lines = [

@@ -51,6 +51,19 @@ def test_a_review_that_really_spans_lines_is_read(read, notes, separator):
     assert len(read(reviews(quoted, separator))) == len(notes)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    ['1,1,5,"Great.\nLoved it.\nReally\n2,2,4,"fine"\n', '1,1,5,"great\n2,2,4\n3,3,3\n4,4,2,12"\n'],
+)
+def test_a_stray_quote_is_found_among_long_reviews_or_short_rows(read, rows):
+    with pytest.raises(ValueError, match="Line 2 never ends"):
+        read(f"user,item,rating,review\n{rows}5,5,1,x\n")
+
+
+def test_commas_in_a_long_review_do_not_make_a_row(read):
+    assert len(read('user,item,review\nann,up,ok\nbob,her,"Good\nfunny, sad, long"\ncy,it,ok')) == 3
+
+
 def test_a_stray_quote_in_a_titles_file_is_refused(read, tmp_path):
     (tmp_path / "titles.csv").write_text('id,title\n7,"Heat\n8,Up\n9,The "Thing\n')
     with pytest.raises(ValueError, match=r"titles\.csv: Line 2 .* stray quote"):

@@ -96,7 +96,7 @@ def test_from_frame_takes_the_names_of_the_columns(notices):
     assert al.Ratings.from_frame(frame, **names, rating="stars").values == [1]
     assert al.Ratings.from_frame(frame, **names, rating=False).values == [1]
     assert [text.split("pair ")[-1] for text in notices()] == [
-        "keeps its latest rating.",
+        "keeps its latest rating, by time and then by row.",
         "keeps its last row, for lack of times.",
         "counts once.",
     ]

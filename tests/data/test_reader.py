@@ -66,6 +66,7 @@ REFUSED = {
     HEADER + "1,2,3\nNULL,2,3\n\\N,2,3\n#DIV/0!,2,3\n": "Line 3: the user 'NULL'.* 3 of 4 rows",
     "user,item,rating,seen_date,paid_date\n1,2,3,2020-01-01,2020-01-02\n1,2,4,,\n": "timestamp=",
     "user,item,rating,date\n1,2,3,2020-01-01\n1,2,4,soon\n": "Line 3 .* timestamp=False",
+    HEADER + "1,10,4,5\n2,11,3,5\n3,10,2,0\n": "Line 2 has 4 field.* 3 of 3",
     "0,1,2,3\n1,1,3,3\n2,2,2,3\n": "several orders",
 }
 
@@ -159,6 +160,8 @@ def test_rows_with_no_rating_are_clicks(read):
         ("01.03.2024", "02.02.2024"),
         ("2024/03/01", "2024/02/02"),
         ("1 Apr 2024", '"March 3, 2024"'),
+        ("02012024", "25032023"),
+        ("20240102", "20230325"),
         ("05/06/2024", "01/02/2024"),
     ],
 )

@@ -53,6 +53,14 @@ def test_strays_change_neither_the_clicks_nor_the_predictions(ratings, notices, 
     assert np.abs(ours - expected).max() <= (0.3 if stray == 6 else 0)
 
 
+@pytest.mark.parametrize(
+    ("scale", "codes"),
+    [([0, 1], [99]), ([1, 2, 3, 4], [9]), ([1, 2, 3, 4, 5], [-1, 9]), ([1, 2, 3, 4, 5], [9, 10])],
+)
+def test_codes_beside_other_scales(scale, codes):
+    assert ends(scale * 200 + codes * 25) == (scale[0], scale[-1])
+
+
 def test_a_lowest_value_that_most_rows_hold_gets_a_notice(ratings, notices):
     ratings.with_values(np.where(np.arange(5000) % 5 < 3, 0, ratings.values)).to_clicks()
     assert "3,000 of 5,000 ratings are 0, the lowest" in notices()[0]

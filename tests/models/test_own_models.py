@@ -2,12 +2,14 @@
 
 import inspect
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from torch import nn
 
@@ -133,6 +135,46 @@ def test_a_file_needs_its_classes_and_says_when_they_have_changed(clicks, tmp_pa
         al.load_model(path, classes=[renamed])
 
 
+def test_a_file_that_would_give_other_scores_is_not_written(clicks, tmp_path):
+    class Unregistered(TwoLayer):
+        def __init__(self, n_inputs):
+            super().__init__(n_inputs)
+            self.shift = torch.zeros(n_inputs)
+
+        def forward(self, x):
+            self.shift += self.training * x.mean(dim=0)
+            return super().forward(x) + self.shift
+
+    with pytest.raises(ValueError, match="registered buffer"):
+        al.NeuralRanker(Unregistered, epochs=1).fit(clicks).save(tmp_path / "mine")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_subclass_written_without_our_habits_works_and_harms_nothing(clicks, tmp_path):
+    class Casual(al.RankingModel):
+        power = 1
+
+        def _fit(self, clicks, validation):
+            clicks.matrix.data *= 2
+            self.together = csr_matrix(clicks.matrix.T @ clicks.matrix).power(self.power)
+
+        def _score(self, history):
+            return csr_matrix(history) * self.together
+
+    model = Casual()
+    model.power = 2
+    model.fit(clicks).save(tmp_path / "mine")
+    assert model.together.max() == (4 * clicks.item_counts.max()) ** 2
+    assert (clicks.values == 1).all()
+    assert al.load_model(tmp_path / "mine", Casual).recommend_many().equals(model.recommend_many())
+
+
+def test_a_network_that_samples_when_it_scores_gets_a_notice(clicks, notices):
+    noisy = type("Noisy", (TwoLayer,), {"forward": lambda s, x: s.layers(x + torch.randn_like(x))})
+    al.NeuralRanker(noisy, epochs=1).fit(clicks)
+    assert "Noisy.forward is random" in notices()[0]
+
+
 def test_a_class_may_not_pass_for_a_built_in(clicks, tmp_path):
     class EASE(AlsoClicked):
         pass
@@ -158,6 +200,7 @@ def test_fits_in_threads_give_their_seeded_results_and_start_no_thread(ratings):
 def test_any_kind_of_data_that_is_learned_is_saved(clicks, tmp_path):
     learned = {
         "tensor": torch.tensor(2.5),
+        "counts": Counter("aab"),
         "names": np.array(["a", "b"]),
         "by_number": {1: {2, 3}, (4, 5): np.float32(0.5)},
         "table": pd.DataFrame({0: [1.5, 2], "text": ["=1", None]}, index=["x", "y"]),

@@ -14,10 +14,12 @@ from own_models import ItemMeans, TwoLayer
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
 SOURCE = """
+import functools
 import autorec_lite as al
 
 SHIFT = {"by": 0.5}
 
+@functools.cache
 def guess(mean):
     return mean + SHIFT["by"]
 

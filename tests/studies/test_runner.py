@@ -1,5 +1,3 @@
-import os
-
 import pandas as pd
 import pytest
 from joblib import parallel_config
@@ -145,6 +143,6 @@ def test_a_study_gives_the_same_rows_on_a_dask_cluster(ratings, tmp_path, monkey
 
 def test_a_worker_with_other_code_is_refused(ratings):
     fit = fits_so_far(ARMS[0], "synthetic", lambda fit: None)[0]
-    _, row = runner._attempt(fit, ratings, provenance.provenance() | {"code": "older"}, os.getpid())
+    _, row = runner._attempt(fit, ratings, provenance.provenance() | {"code": "older"})
     assert row["status"] == "failed"
     assert "worker's code" in row["error"]

@@ -10,15 +10,16 @@ Choices = Mapping[str, Choice]  # the first two roles are needed
 Sample = Sequence[Sequence[str]]  # the first cells of each column
 
 _USERS = "user|customer|member|visitor|reviewer|account|client|reader|viewer|person|profile"
-_ITEMS = "item|movie|film|product|book|song|track|artist|article|game|anime|business|sku|isbn|asin"
-_ITEM_IDS = ["itemid", "item", f"({_ITEMS})id|id({_ITEMS})|iid", _ITEMS, f"({_ITEMS}|stock)code"]
+_ITEMS = "item|movie|film|product|book|song|track|article|game|anime|business|sku|isbn|asin"
+_ITEM_IDS = ["itemid", "item", f"({_ITEMS})id|id({_ITEMS})|iid", _ITEMS]
+_LAST_RESORTS = [f"({_ITEMS}|stock)code", "artistid", "artist"]
 # For each role, patterns of names from the most telling to the least.
 USUAL_NAMES = {
     "user": ["userid", "user", f"({_USERS})id|id({_USERS})|uid", f"{_USERS}|username"],
-    "item": [*_ITEM_IDS, "(movie)?title"],
+    "item": [*_ITEM_IDS, "(movie)?title", *_LAST_RESORTS],
     "rating": ["ratings?", "score|stars|rate|overall|(star|book|user)rating"],
     "timestamp": ["timestamp", "unixreviewtime", "time|date|datetime|ts"],
-    "id": [*_ITEM_IDS, "id"],
+    "id": [*_ITEM_IDS, "id", *_LAST_RESORTS],
     "title": ["title", "(movie|book)title|(product|item)?name"],
     "genres": ["genres?"],
 }

@@ -64,7 +64,7 @@ def _with_header(separator: str, sample: list[Row], at: int) -> Layout:
     numbered = len(below) > 2 and all(row.cells[0] == str(n) for n, row in enumerate(below, 1))
     if names[0] == "#" and width == len(names) - 1:  # a comment mark, not a column
         names = names[1:]
-    elif numbered and width == len(names) + 1:  # R leaves its row names untitled
+    elif numbered and width == len(names) + 1 and separator != ",":  # R's untitled row names
         names = ["", *names]
     return Layout(separator, above, names, below)
 

@@ -14,7 +14,7 @@ from autorec_lite.data.ids import UNKNOWN, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.reading import values
-from autorec_lite.data.reading.columns import AS_CLICKS, Choice, is_usual_name, require_one
+from autorec_lite.data.reading.columns import AS_CLICKS, Choice, require_one
 from autorec_lite.data.reading.tables import Table, read_table
 
 SMALLEST_TIMESTAMP = 1e7  # 20240131 and Unix times are above it, and ratings are not
@@ -60,7 +60,7 @@ def read_ratings(
             frame["timestamp"] = _recency(frame, table, day_first)
         del table
     with _blaming(titles):
-        catalogue = None if titles is None else _titles(titles, encoding, skip_bad_rows, frame)
+        catalogue = _titles(Path(titles), encoding, skip_bad_rows, frame) if titles else None
     with _blaming(path):
         return Ratings.from_frame(frame, catalogue, rating="rating" in frame and "rating")
 
@@ -72,15 +72,9 @@ def _parse(
     first = table.frame.head(1).astype(str).to_dict("records")
     texts = {role: values.distinct_texts(table, role) for role in ids}
     pyarrow.default_memory_pool().release_unused()  # Arrow keeps what it frees
-    headers = table.frame  # joining two files by hand leaves one among the rows
-    for role, cells in texts.items():
-        words = cells[~cells.str.contains(r"\d")]
-        named = [
-            at for at, word in words.items() if is_usual_name(word) or word in table.names[role]
-        ]
-        headers = headers[headers[role].isin(named)] if named else headers.head(0)
-    if ids == PAIR:
-        table.reject(headers.index, " is a second header.")
+    if ids == PAIR:  # joining two files by hand leaves a header among the rows
+        user, item = (texts[r].isin([r, *table.names[r]]).to_numpy()[table.frame[r]] for r in ids)
+        table.reject(table.frame.index[user & item], " is a second header.")
     for role, (pattern, cause) in product(ids, values.BAD_IDS.items()):
         values.reject(table, role, texts[role], texts[role].str.fullmatch(pattern), cause)
     if "rating" in table.frame:
@@ -93,9 +87,8 @@ def _parse(
             raise ValueError(f"{count} cannot be read. Mend them{remedy * bool(n_good)}.")
         notice(f"{path}: {count} were skipped.")
     parsed = {role: values.parse_ids(table.frame[role], texts[role]) for role in ids}
-    if table.layout and (
-        above := [row for row in table.layout.above if "sep=" not in row.cells[0]]
-    ):
+    above = table.layout.above if table.layout else []
+    if above := [row for row in above if "sep=" not in row.cells[0]]:
         notice(f"{path}: {len(above)} line(s) above the table were taken as a title.")
     if table.layout and not table.layout.header:
         taken = ", ".join(f"{role} {cell.strip()[:40]!r}" for role, cell in first[0].items())
@@ -114,9 +107,8 @@ def _recency(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.Se
     if repeated.empty:
         return 0
     require_one(table.names["timestamp"], "timestamp")
-    ranks = [
-        times.rank(method="first") for times in values.parse_times(table, repeated.index, day_first)
-    ]
+    readings = values.parse_times(table, repeated.index, day_first)
+    ranks = [times.rank(method="first") for times in readings]
     latest = [repeated.iloc[r.argsort()].groupby(PAIR, observed=True).last() for r in ranks]
     if not latest[0].equals(latest[-1]):
         raise ValueError(
@@ -126,11 +118,9 @@ def _recency(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.Se
     return ranks[0].reindex(frame.index, fill_value=0)
 
 
-def _titles(
-    path: str | PathLike[str], encoding: str, skip: bool, frame: pd.DataFrame
-) -> pd.DataFrame:
+def _titles(path: Path, encoding: str, skip: bool, frame: pd.DataFrame) -> pd.DataFrame:
     choices = dict.fromkeys(["id", "title", "genres"])
-    table = read_table(Path(path), choices, encoding, ("movies", "items", "titles", "u.item"))
+    table = read_table(path, choices, encoding, ("movies", "items", "titles", "u.item"))
     texts = table.frame.drop(columns="id").astype("string")
     texts = texts.apply(lambda cells: cells.str.normalize("NFC").str.split().str.join(" "))
     rows = texts.mask(texts == "").join(_parse(path, table, ["id"], skip), how="inner")

@@ -1,11 +1,12 @@
 """A file as a table of named roles, which keeps count of the rows that cannot be read."""
 
-import io
+import json
 import re
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
 import pandas as pd
 import pyarrow
@@ -49,20 +50,31 @@ def read_table(path: Path, choices: Choices, encoding: str, likely: tuple[str, .
             raise ValueError(f"The Parquet file is damaged or empty ({error}).") from error
     data = decode(data, "utf-8" if path.suffix.lower() in WORKBOOKS else encoding)
     require_size(len(data), data.count(b"\n"))
-    if json := re.match(rb'\s*(\[?)\s*\{\s*"', data):
-        frame = pd.read_json(io.BytesIO(data), lines=not json[1], dtype=False)
+    if start := re.match(rb'\s*(\[?)\s*\{\s*"', data):
+        records = _json(data) if start[1] else map(_json, data.strip().splitlines())
+        frame = pd.DataFrame([record if isinstance(record, dict) else {} for record in records])
         return _numbered(frame, _names_by_role(frame.head(100), choices))
     return _read_text(data, find_layout(data, choices), choices)
 
 
+def _json(text: bytes) -> Any:
+    """Numbers stay text, so that no id is rounded. What is not JSON becomes a bad row."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except ValueError:
+        return []
+
+
 def _read_parquet(source: pyarrow.BufferReader, choices: Choices) -> Table:
-    file = parquet.ParquetFile(source, read_dictionary=parquet.read_schema(source).names)
+    flat = [column.name for column in parquet.read_schema(source) if not column.type.num_fields]
+    file = parquet.ParquetFile(source, read_dictionary=flat)
     head, n_rows = next(file.iter_batches(100)), file.metadata.num_rows
     names = _names_by_role(sample := head.to_pandas(ignore_metadata=True), choices)
     needed = [found[0] for found in names.values()]
     # The file's own record of its size counts a repeated text only once.
     require_size(len(sample[needed].to_csv(index=False)) / len(sample) * n_rows, n_rows)
-    return _numbered(file.read(needed).to_pandas(ignore_metadata=True), names)
+    frame = file.read(needed).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    return _numbered(frame, names)
 
 
 def _names_by_role(head: pd.DataFrame, choices: Choices) -> dict[str, list[str]]:
@@ -73,6 +85,8 @@ def _names_by_role(head: pd.DataFrame, choices: Choices) -> dict[str, list[str]]
 
 def _numbered(frame: pd.DataFrame, names: dict[str, list[str]]) -> Table:
     frame = pd.DataFrame({role: frame[found[0]] for role, found in names.items()})
+    if not frame.head(100).map(pd.api.types.is_scalar).all(axis=None):
+        raise ValueError("Its cells hold lists. Use pandas' explode, and Ratings.from_frame.")
     frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "string"))
     return Table(frame.set_axis(frame.index + 1), names)
 
@@ -109,16 +123,19 @@ def _stray_quotes(text: bytes, frames: list[pd.DataFrame], layout: Layout, width
     """Return the lines on which a quote swallows other rows, and does not open a long review."""
     long_rows = [frame[frame["last"] > frame.index] for frame in frames]
     lines = text.decode().split("\n") if any(map(len, long_rows)) else []
-    n_numbers = mode(sum(map(looks_numeric, row.cells)) for row in layout.sample)
+    sample = islice(zip_longest(*(row.cells for row in layout.sample), fillvalue=""), width)
+    numeric = [at for at, cells in enumerate(sample) if mode(map(looks_numeric, cells))]
+    mark = re.escape(layout.separator)
+    quoted = re.compile(rf'(^|{mark}) *"(?:[^"]++|"")*+" *(?={mark}|\Z)')
 
-    def is_row(line: str, numbers: int) -> bool:
-        cells = [cell.strip(' "') for cell in line.split(layout.separator)]
-        return len(cells) >= width and sum(map(looks_numeric, cells)) >= numbers
+    def is_row(cells: list[str]) -> bool:
+        fits = len(cells) >= (max(numeric) + 1 if len(numeric) > 1 else width)
+        return fits and all(looks_numeric(cells[at].strip(' "')) for at in numeric)
 
-    def swallows(first: int, last: int) -> bool:
-        later = [is_row(line, n_numbers) for line in lines[first:last] if line.strip()]
-        never_closes = last == len(lines)
-        return never_closes or (is_row(lines[first - 1], 0) and 2 * sum(later) >= len(later))
+    def swallows(span: list[str]) -> bool:
+        first, *later = (is_row(line.split(layout.separator)) for line in span)
+        looks_like_rows = first and (any(later) if numeric else all(later) and len(later) > 1)
+        return looks_like_rows or "\n" in quoted.sub("", "\n".join(span))
 
-    spans = ((*span, rows.shape[1] - 1) for rows in long_rows for span in rows["last"].items())
-    return {first for first, last, n_cells in spans if n_cells < width or swallows(first, last)}
+    spans = (span for rows in long_rows for span in rows["last"].items())
+    return {first for first, last in spans if swallows(lines[first - 1 : last])}

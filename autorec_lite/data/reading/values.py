@@ -14,6 +14,7 @@ BAD_IDS = {
     r"\d([.,]\d+)?[Ee]\+\d+": "was rounded by a spreadsheet. Export the column again as text.",
 }
 GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+"  # 1,234 or 1.234.567
+YEAR_LAST = r"(\d\d?)(\d\d)((?:19|20)\d\d)"
 DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2,4}\b"
 
 
@@ -69,12 +70,18 @@ def parse_times(table: Table, rows: pd.Index, day_first: bool | None) -> list[pd
     """Return the times of these rows: once, or twice if 01/02 could be either day."""
     cells = table.frame.loc[rows].filter(["timestamp", "clock"]).astype("string").fillna("")
     texts = (cells["timestamp"] + " " + cells.get("clock", "")).str.strip()
+    if texts.str.fullmatch(YEAR_LAST).all():  # as a number, 25032023 would follow 02012024
+        texts = texts.str.replace(YEAR_LAST, r"\1/\2/\3", regex=True)
     numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
     if numbers.notna().all():
         return [numbers]
     # A browser's "GMT-0500 (Eastern Time)" would be read as five hours ahead, as in POSIX.
     texts = texts.str.replace(r"(?:GMT|UTC)(?=[-+]\d)|\(.*\)$", "", regex=True)
-    orders = _day_orders(table.frame["timestamp"]) if day_first is None else [day_first]
+    orders = (
+        _day_orders(pd.concat([table.frame["timestamp"].astype("string"), texts]))
+        if day_first is None
+        else [day_first]
+    )
     readings = [_dates(texts, order) for order in orders]
     if (unread := readings[0].isna().astype(int) * (1 + numbers.isna())).any():
         raise ValueError(

@@ -86,6 +86,7 @@ class AutoRec(RatingModel, saves={"network": "network_", "codes": "codes_"}):
         pretrain = self._pretrain if self.pretrain_epochs else None
         neural.fit_network(self, self._inputs, self._loss, self._plan(), validation, pretrain)
         self.codes_ = self._encode(self._inputs).numpy()
+        del self._inputs
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
         # A batch's error stands for the whole data's, so lambda means the same at any size.

@@ -110,6 +110,7 @@ class RBM(RatingModel, saves={"network": "network_", "levels": "levels_", "codes
         plan = neural.plan_for(self, 40, penalty=self.penalty, one_cycle=True)
         neural.fit_network(self, vectors, loss, plan, validation, self._start_from_frequencies)
         self.codes_ = self._encode().numpy()
+        del self._inputs
 
     @torch.no_grad()
     def _start_from_frequencies(self) -> None:
