@@ -1,4 +1,5 @@
-from .data.movielens import load_movielens as load_movielens
+from .data.datasets import load_dataset as load_dataset
+from .data.datasets import load_movielens as load_movielens
 from .data.notices import Notice as Notice
 from .data.ratings import Ratings as Ratings
 from .data.reading.reader import read_ratings as read_ratings

@@ -10,7 +10,7 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
-from autorec_lite.data.movielens import load_movielens
+from autorec_lite.data.datasets import load_movielens
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.synthetic import synthetic_ratings

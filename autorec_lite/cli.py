@@ -52,7 +52,7 @@ def _out(text: str, required: bool = False) -> Callable:
 
 
 learning = _options(
-    click.argument("file", type=FILE),
+    click.argument("file"),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
     click.option("--min-rating", type=float, help="The least rating that counts as a click."),
     *(
@@ -96,7 +96,7 @@ def models() -> None:
 @click.option("--titles", type=FILE, help="A file of item ids and titles.")
 @learning
 def train(
-    file: Path,
+    file: str,
     name: str,
     out: Path,
     settings: list[str],
@@ -104,7 +104,7 @@ def train(
     min_rating: Any,
     **reading: Any,
 ) -> None:
-    """Fit a model on all of FILE and save it."""
+    """Fit a model on all of FILE, or of a named data set, and save it."""
     data = _read(file, **reading)  # first, so that a bad file is refused before PyTorch loads
     from autorec_lite.models.saving import require_free_for_model
 
@@ -167,7 +167,7 @@ def find(path: Path, text: str) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @learning
 def evaluate(
-    file: Path, names: list[str], as_json: bool, seed: int, min_rating: Any, **reading: Any
+    file: str, names: list[str], as_json: bool, seed: int, min_rating: Any, **reading: Any
 ) -> None:
     """Fit models on part of FILE, and score them on a held-out tenth against the first."""
     from autorec_lite.data.export import as_text
@@ -189,7 +189,7 @@ def evaluate(
 
 @commands.command()
 @click.argument("studies", nargs=-1)
-@click.option("--dataset", help="100k, 1m, 10m, 20m or latest-small. By default, the book's.")
+@click.option("--dataset", help="Such as 100k or 10m. By default, the book's.")
 @click.option("--out", type=click.Path(path_type=Path), default="results", show_default=True)
 @click.option("--jobs", default=-1, help="How many fits run at once. By default, one per core.")
 def reproduce(studies: list[str], dataset: str | None, out: Path, jobs: int) -> None:
@@ -240,8 +240,18 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _read(file: Path, clicks: bool, rating: Any, **options: Any) -> "al.Ratings":
-    return al.read_ratings(file, rating=False if clicks else rating, **options)
+def _read(file: str, clicks: bool, rating: Any, **options: Any) -> "al.Ratings":
+    """A file wins over a data set of the same name."""
+    from autorec_lite.data.datasets import SOURCES
+
+    if Path(file).exists() and not Path(file).is_dir():
+        return al.read_ratings(file, rating=False if clicks else rating, **options)
+    if file not in SOURCES:
+        raise ValueError(f"The file {file} does not exist, nor is it one of {', '.join(SOURCES)}.")
+    given = [rating, *(value for name, value in options.items() if name != "encoding")]
+    if clicks or any(value is not None and value is not False for value in given):
+        raise ValueError(f"{file} is a data set, and takes none of the options for reading a file.")
+    return al.load_dataset(file)
 
 
 def _require_stars(data: "al.Ratings", min_rating: float | None) -> None:

@@ -6,7 +6,7 @@ import torch
 from hypothesis import settings
 
 import autorec_lite as al
-from autorec_lite.data import movielens
+from autorec_lite.data import datasets
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -44,12 +44,12 @@ def from_rows():
 
 @pytest.fixture(scope="session")
 def real():
-    """Load a real MovieLens set, or skip. Never downloads."""
+    """Load a real data set, or skip. Never downloads."""
 
     def load(name):
-        if movielens.find_movielens(name) is None:
-            pytest.skip(f"MovieLens {name} is not on disk; set AUTOREC_DATA")
-        return al.load_movielens(name)
+        if datasets.find_dataset(name) is None:
+            pytest.skip(f"{name} is not on disk; set AUTOREC_DATA")
+        return al.load_dataset(name)
 
     return load
 
@@ -81,5 +81,5 @@ def notices():
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     cache = tmp_path / "cache"
-    monkeypatch.setattr(movielens.pooch, "os_cache", lambda name: cache)
+    monkeypatch.setattr(datasets.pooch, "os_cache", lambda name: cache)
     return cache

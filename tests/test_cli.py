@@ -107,6 +107,14 @@ def test_notices_and_the_remedies_that_errors_name(run, tmp_path):
     assert "Note: A click is a rating of 4 or more" in notes
 
 
+def test_a_data_sets_name_stands_for_a_file_unless_there_is_such_a_file(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(al, "load_dataset", lambda name: al.synthetic_ratings(30, 30, 400))
+    assert "400 ratings" in run("train lastfm --model mean --out m")[1]
+    assert "none of the options" in run("train lastfm --clicks --model ease --out m")[2]
+    (tmp_path / "ratings.csv").rename("lastfm")
+    assert "5,000 ratings" in run("train lastfm --model mean --out m")[1]
+
+
 def test_ctrl_c_leaves_no_file(run, tmp_path, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt

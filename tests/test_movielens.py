@@ -33,6 +33,20 @@ def test_sizes_and_accents(real, name, shape, title):
     assert ratings.catalogue.notna().all(axis=None)
 
 
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("lastfm", (92_834, 1892, 17_632)),
+        ("citeulike", (204_986, 5551, 16_980)),
+        ("movietweetings", (100_000, 16_554, 10_506)),
+        ("gowalla", (810_128, 29_858, 40_981)),
+    ],
+)
+def test_the_other_sets_have_their_published_sizes(real, name, shape):
+    ratings = real(name)
+    assert (len(ratings), ratings.n_users, ratings.n_items) == shape
+
+
 def test_the_default_autorec_reaches_the_papers_accuracy(real):
     split = al.split_ratings(real("1m"), validation=0)
     assert al.evaluate(al.AutoRec(progress=False).fit(split.train), split.test)["rmse"] <= 0.834

@@ -1,9 +1,9 @@
-"""Run named studies on MovieLens and store their rows."""
+"""Run named studies on public data and store their rows."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from autorec_lite.data.movielens import load_movielens
+from autorec_lite.data.datasets import load_dataset
 from autorec_lite.models.settings import one_of
 from autorec_lite.studies import autorec_paper, beyond, vae_paper
 from autorec_lite.studies.runner import run_study
@@ -21,5 +21,5 @@ def reproduce(
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         for data in [dataset] if dataset else STUDIES[name].datasets:
-            rows = run_study(STUDIES[name].arms, data, load_movielens(data), jobs, f"{name} {data}")
+            rows = run_study(STUDIES[name].arms, data, load_dataset(data), jobs, f"{name} {data}")
             yield store_results(rows, name, data, folder), int((rows["status"] != "ok").sum())

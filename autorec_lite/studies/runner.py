@@ -12,8 +12,8 @@ import cloudpickle
 import pandas as pd
 from joblib import Parallel, delayed
 
+from autorec_lite.data.datasets import cache_folder
 from autorec_lite.data.files import atomic_write
-from autorec_lite.data.movielens import cache_folder
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.scale import checked_scale
 from autorec_lite.studies.plan import Arm, Fit, Row, build, fits_so_far

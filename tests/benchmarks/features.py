@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import autorec_lite as al
-from autorec_lite.data.movielens import find_movielens
+from autorec_lite.data.datasets import find_dataset
 from ours import make
 from timing import duration, timed
 
@@ -62,7 +62,7 @@ def data_and_commands(ratings):
 
 
 def ratings_file(folder):
-    if (found := find_movielens("1m")).is_file():
+    if (found := find_dataset("1m")).is_file():
         shutil.unpack_archive(found, folder)
         found = Path(folder) / "ml-1m"
     return found / "ratings.dat"

@@ -1,4 +1,4 @@
-"""The files here are made up. Only their layout is MovieLens's."""
+"""The files here are made up. Only their layout is the real sets'."""
 
 import hashlib
 import io
@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import autorec_lite as al
-from autorec_lite.data import movielens
+from autorec_lite.data import datasets
 
 TITLE = 'Café: "Noir", Le (1990)'
 DAT = {"ratings.dat": "1::7::4::9\n2::7::3::9\n", "movies.dat": f"7::{TITLE}::Drama|War\n"}
@@ -31,16 +31,17 @@ def archive_of(name):
     with zipfile.ZipFile(buffer, "w") as archive:
         for file, text in FILES[name].items():
             data = text.encode("latin-1" if name in ("100k", "1m") else "utf-8")
-            archive.writestr(f"{movielens.RELEASES[name].folder}/{file}", data)
+            archive.writestr(f"{datasets.SOURCES[name].folder}/{file}", data)
     return buffer.getvalue()
 
 
 ARCHIVE = archive_of("1m")
+LINES = b"2 5 9\n1 5\n"
 
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch, empty_cache):
-    """A stand-in for GroupLens on loopback, beside an empty $AUTOREC_DATA and an empty cache."""
+    """A stand-in for every host, on loopback, beside an empty $AUTOREC_DATA and an empty cache."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -54,9 +55,11 @@ def server(tmp_path, monkeypatch, empty_cache):
     mock = HTTPServer(("127.0.0.1", 0), Handler)
     mock.requests, mock.reply = 0, (200, ARCHIVE, None)
     threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
-    release = replace(movielens.RELEASES["1m"], sha256=hashlib.sha256(ARCHIVE).hexdigest())
-    monkeypatch.setitem(movielens.RELEASES, "1m", release)
-    monkeypatch.setattr(movielens, "BASE_URL", f"http://127.0.0.1:{mock.server_port}")
+    for name, source in datasets.SOURCES.items():
+        body = ARCHIVE if source.archive else LINES
+        hashes = dict.fromkeys(source.hashes, hashlib.sha256(body).hexdigest())
+        local = replace(source, address=f"http://127.0.0.1:{mock.server_port}", hashes=hashes)
+        monkeypatch.setitem(datasets.SOURCES, name, local)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "own").mkdir()
     monkeypatch.setenv("AUTOREC_DATA", str(tmp_path / "own"))
@@ -107,6 +110,37 @@ def test_a_zip_in_the_working_folder_is_found(tmp_path, monkeypatch, server):
     (tmp_path / "ml-1m.zip").write_bytes(ARCHIVE)
     monkeypatch.chdir(tmp_path)
     assert (len(al.load_movielens("1m")), server.requests) == (2, 0)
+
+
+def pairs(ratings):
+    return ratings.to_frame()[["user", "item"]].to_numpy().tolist()
+
+
+def test_a_set_of_loose_files_is_downloaded_whole_and_once(server, empty_cache):
+    server.reply = (200, LINES, None)
+    assert pairs(al.load_dataset("citeulike")) == [[0, 5], [0, 9], [1, 5]]
+    assert pairs(al.load_dataset("gowalla")) == [[1, 5], [2, 5], [2, 9]]
+    (empty_cache / "gowalla" / "test.txt").unlink()
+    assert len(al.load_dataset("gowalla", part="test")) == len(al.load_dataset("citeulike"))
+    assert server.requests == 4
+    server.reply = (200, b"<html>", None)
+    with pytest.raises(
+        OSError, match=r"checksum.*movies\.dat by hand, into a folder movietweetings"
+    ):
+        al.load_dataset("movietweetings")
+    with pytest.raises(ValueError, match="no part 'test'"):
+        al.load_dataset("citeulike", part="test")
+
+
+def test_lastfms_zip_has_no_folder_and_its_plays_are_clicks(tmp_path):
+    with zipfile.ZipFile(tmp_path / "own" / "hetrec2011-lastfm-2k.zip", "w") as archive:
+        archive.writestr("user_artists.dat", "userID\tartistID\tweight\r\n2\t7\t130\r\n2\t8\t1\r\n")
+        archive.writestr("artists.dat", 'id\tname\turl\r\n7\t"Odd" Né\tx\r\n8\tNone\tx\r\n')
+    plays = al.load_dataset("lastfm")
+    assert (plays.values.tolist(), plays.catalogue["title"].tolist()) == (
+        [1, 1],
+        ['"Odd" Né', "None"],
+    )
 
 
 def test_a_broken_copy_is_named(tmp_path):
