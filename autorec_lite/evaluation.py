@@ -96,17 +96,16 @@ def _score(
     metrics = [metrics] if isinstance(metrics, str) else metrics
     if any(isinstance(model, RankingModel) for model in models.values()):
         scored = _score_rankers(models, test, metrics or DEFAULT_RANKING_METRICS)
-        pairs, fate, usual = test.targets, "count as misses", 0.0
+        pairs = test.targets
     else:
         pairs = _without_strays(test, next(iter(models.values())))
-        fate, usual = "got a fallback", USUALLY_COLD
         scored = {name: _score_rater(model, pairs, metrics) for name, model in models.items()}
-    for name, (scores, _) in scored.items():
-        _tell_if_chosen_on(name, models[name], pairs)
-        if (cold := scores["cold"]) > usual * scores["targets"]:
-            notice(
-                f"{name} knows nothing of {cold:,} of {scores['targets']:,} targets, which {fate}."
-            )
+        if (cold := max(scores["cold"] for scores, _ in scored.values())) > USUALLY_COLD * len(
+            pairs
+        ):
+            notice(f"{cold:,} of {len(pairs):,} targets are cold: their user or item is new.")
+    for name, model in models.items():
+        _tell_if_chosen_on(name, model, pairs)
     return scored
 
 
@@ -128,6 +127,8 @@ def _score_rankers(
     for name, table in tables.items():
         users = table.reindex(targets.user_ids, fill_value=0)
         cold = int((models[name].train_.locate(targets)[1] == UNKNOWN).sum())
+        if cold:
+            notice(f"{name} cannot rank {cold:,} of {len(targets):,} targets, which are misses.")
         counts = {
             "users": len(users),
             "users_left_out": left_out,

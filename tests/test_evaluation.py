@@ -63,7 +63,7 @@ def test_a_target_that_a_model_cannot_rank_is_a_miss(popular, from_rows, notices
         [1, 2, 3, 0],
         [0.25, 2, 3, 2],
     ]
-    assert notices() == ["cut knows nothing of 2 of 3 targets, which count as misses."]
+    assert notices() == ["cut cannot rank 2 of 3 targets, which are misses."]
 
 
 def test_a_smaller_catalogue_gains_nothing_alone_or_side_by_side(user_split):
