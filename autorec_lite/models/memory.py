@@ -3,9 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from autorec_lite.data.ratings import Ratings
+
 FLOAT_BYTES = 4
+FULL_ENOUGH = 1 / 8  # a row with this share of its cells filled is quicker to keep whole
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -16,6 +20,12 @@ def require_memory(n_floats: float, purpose: str) -> None:
             f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
             "are free. Use a smaller model, or drop the rarest items and users."
         )
+
+
+def reach_of(data: Ratings) -> np.ndarray:
+    """For each item, the most items that it could share a user with."""
+    totals = np.bincount(data.item_indices, data.user_counts[data.user_indices], data.n_items)
+    return np.minimum(totals, data.n_items).astype(np.int64)
 
 
 def free_bytes() -> int:

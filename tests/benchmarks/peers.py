@@ -60,15 +60,15 @@ def cornac(train, _, epochs=4):
     return None, timed(lambda: model.fit(data), 1)[1] / epochs
 
 
-def irspack_model(train, history, kind, scale=1, **settings):
+def irspack_model(train, history, kind, repeats, scale=1, **settings):
     import irspack
 
     recommender = getattr(irspack, f"{kind}Recommender")
-    model, seconds = timed(lambda: recommender(scale * train, **settings).learn(), 3)
+    model, seconds = timed(lambda: recommender(scale * train, **settings).learn(), repeats)
     return np.asarray(model.get_score_cold_user(scale * csr_matrix(history))), seconds
 
 
-def implicit_als(train, history, **settings):
+def implicit_als(train, history, repeats, **settings):
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
@@ -78,9 +78,17 @@ def implicit_als(train, history, **settings):
         return model
 
     with threadpool_limits(1, "blas"):  # as its documentation advises
-        model, seconds = timed(fit, 3)
+        model, seconds = timed(fit, repeats)
         users = model.recalculate_user(np.arange(history.shape[0]), csr_matrix(history))
     return users @ model.item_factors.T, seconds
+
+
+def implicit_cosine(train, history, repeats, **settings):
+    from implicit.nearest_neighbours import CosineRecommender
+
+    model = CosineRecommender(**settings, num_threads=THREADS)
+    seconds = timed(lambda: model.fit(train, show_progress=False), repeats)[1]
+    return (csr_matrix(history) @ model.similarity).toarray(), seconds
 
 
 if __name__ == "__main__":

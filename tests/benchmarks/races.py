@@ -61,17 +61,25 @@ def rating_races(ratings):
         yield row(*reach(rival[1], "biased-mf", (25, 50, 100, 150, 200, 400)), *rival)
 
 
-def ranking_races(ratings):
-    split = al.split_users(ratings.to_clicks())
+def ranking_races(_):
+    for dataset in ("1m", "lastfm", "citeulike", "gowalla"):
+        split = al.split_users(al.load_dataset(dataset).to_clicks())
+        yield from (
+            {"Data": dataset} | race for race in ranking_races_on(split, dataset != "gowalla")
+        )
+
+
+def ranking_races_on(split, is_small):
     history, targets = split.test.history.matrix, split.test.targets
 
     def ndcg(scores):
-        items, _ = top_unseen(scores.__getitem__, history, 100)
+        items, _ = top_unseen(scores.__getitem__, history, 100, split.train.item_counts)
         hits = np.take_along_axis(targets.matrix.toarray(), items, axis=1) > 0
         scored = targets.user_counts > 0
         return ndcg_at(100, hits[scored], targets.user_counts[scored]).mean()
 
-    ease, slim, wmf = make("ease"), make("slim"), make("wmf")
+    ease, slim, wmf, knn = map(make, ("ease", "slim", "wmf", "item-knn"))
+    cosine = {"top_k": knn.neighbours, "shrinkage": knn.shrinkage, "normalize": True}
     slim_settings = {
         "alpha": (slim.l1 + slim.l2) / split.train.n_users,
         "l1_ratio": slim.l1 / (slim.l1 + slim.l2),
@@ -105,8 +113,23 @@ def ranking_races(ratings):
             {"kind": "IALS", "scale": wmf.confidence - 1, "n_threads": THREADS, **ials},
         ),
         ("wmf", "implicit", "implicit_als", als),
+        (
+            "item-knn",
+            "irspack",
+            "irspack_model",
+            {"kind": "CosineKNN", "n_threads": THREADS, **cosine},
+        ),
+        (
+            "item-knn",
+            "implicit",
+            "implicit_cosine",
+            {"K": knn.neighbours + 1},
+        ),  # with the item itself
     ):
-        model, our_seconds = timed(partial(make(name).fit, split.train), 3)
-        scores, seconds = ask_peer(peer, split.train.matrix, history, **settings)
+        if name == "ease" and not is_small:
+            continue
+        repeats = 3 if is_small or name == "item-knn" else 1
+        model, our_seconds = timed(partial(make(name).fit, split.train), repeats)
+        scores, seconds = ask_peer(peer, split.train.matrix, history, repeats=repeats, **settings)
         our_score = al.evaluate(model, split.test)["ndcg@100"]
         yield row(f"`{name}`", our_score, our_seconds, library, ndcg(scores), seconds)

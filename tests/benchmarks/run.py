@@ -16,17 +16,13 @@ from scale import large_data
 PAGE = Path(__file__).parents[2] / "book" / "speed.md"
 
 
-def hardware(_):
-    yield {
-        "Processor": torch.cpu.get_capabilities()["cpu_name"],
-        "Threads": torch.get_num_threads(),
-        "bfloat16": "yes" if has_bfloat16(torch.device("cpu")) else "no",
-        "PyTorch": torch.__version__,
-    }
+def hardware():
+    bfloat16 = "with" if has_bfloat16(torch.device("cpu")) else "without"
+    processor = f"{torch.cpu.get_capabilities()['cpu_name']} {bfloat16} bfloat16"
+    return f"*{processor}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}.*"
 
 
 BENCHMARKS = (
-    hardware,
     against_dense,
     same_accuracy,
     rating_races,
@@ -55,6 +51,7 @@ def main(names):
 
 def write_table(name, rows):
     table = pd.DataFrame(rows).fillna("").to_markdown(index=False, disable_numparse=True)
+    table += f"\n\n{hardware()}"
     before, start, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->")
     PAGE.write_text(f"{before}{start}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
 

@@ -84,7 +84,7 @@ def test_a_saved_model_is_the_same_model(model, tmp_path):
 
 def test_a_built_in_model_declares_all_that_it_saves(model):
     if type(model) not in CLASSES:
-        assert set(model._learned_state()) == set(model._saves.values())
+        assert set(model._learned_state()) <= set(model._saves.values())
 
 
 def test_a_failed_fit_loses_nothing(model, named):

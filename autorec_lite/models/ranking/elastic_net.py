@@ -4,70 +4,166 @@ Each step of coordinate descent waits for the one before, so NumPy cannot batch 
 compiles them. scikit-learn's solver, called once per item, is about ten times slower here.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
-from numba import njit
 
 from autorec_lite.data.ids import Indices
-from autorec_lite.data.ratings import Floats
+from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.memory import FULL_ENOUGH
+from autorec_lite.models.pairs import both_ways, compiled, count_shared, in_shares, largest
 
 TOLERANCE = 1e-6  # stop when no weight can lower the loss by this share of its starting value
 NEWCOMERS = 250  # the most items that join the working set in one round
 
 
-def regress(G: Floats, item: int, l1: float, l2: float, candidates: int) -> tuple[Indices, Floats]:
-    """Return the other items that predict this one, and their weights, given G = X'X.
+class Gram(NamedTuple):
+    """G = X'X. A row that is full enough lies in `whole`, and any other lists its cells, sorted."""
 
-    Most weights end at zero. So we solve for the promising ones alone, in a small table that fits
-    the cache, and then look through all the items for any that should join, up to `candidates`.
+    starts: Indices
+    columns: Indices
+    values: Floats
+    slots: Indices  # each row's place in `whole`, or -1
+    whole: Floats
+    diagonal: Floats
+    order: Indices  # each row's item. The solver is quickest with the most clicked first.
+
+
+def gram_of(clicks: Ratings) -> Gram:
+    order = np.argsort(-clicks.item_counts, kind="stable").astype(np.uint32)
+    X, n = both_ways(clicks.matrix[:, order]), clicks.n_items
+    lengths = np.concatenate(in_shares(lambda items: _row_lengths(X, items), n))
+    is_whole = lengths > FULL_ENOUGH * n
+    starts = np.append(0, lengths * ~is_whole).cumsum()
+    cells = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    rows = np.where(is_whole, is_whole.cumsum() - 1, -1), np.zeros((is_whole.sum(), n), np.float32)
+    G = Gram(starts, *cells, *rows, clicks.item_counts[order].astype(np.float32), order)
+    in_shares(lambda items: _write_rows(X, items, G), n)
+    return G
+
+
+@compiled
+def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newcomers: int) -> tuple:
+    """For each of these items, the others that predict it and their weights.
+
+    Only an item that shares over l1 users with it can get a weight, and most of those end at zero.
+    So we solve for the promising ones alone, in a small table that fits the cache, and then look
+    through the rest for any that should join, up to `candidates`.
     """
-    b, curvature = np.zeros(len(G), G.dtype), np.maximum(G.diagonal(), 1) + l2
-    enough = TOLERANCE * float(G[item, item])
-    for room in range(candidates, 0, -NEWCOMERS):
-        pull = G[item] - l1 - l2 * b  # with the next line, minus the gradient
-        _subtract_rows(pull, b, G)
-        pull[item] = 0
-        gains = np.maximum(pull / curvature, -b) ** 2 * curvature
-        chosen = b > 0
-        if gains.max() <= enough:
-            break
-        newcomers = np.flatnonzero(~chosen & (gains > enough / 10))
-        chosen[newcomers[np.argsort(-gains[newcomers])[: min(room, NEWCOMERS)]]] = True
-        working = np.flatnonzero(chosen).astype(np.uint32)  # spares Numba a check for negatives
-        hessian = np.empty((len(working), len(working)), G.dtype)
-        _fill(hessian, G, working, l2)
-        b[working] = _descend(hessian, pull[working], b[working], enough / 10)
-    return np.flatnonzero(b), b[b > 0]
+    pulls, places = np.zeros_like(G.diagonal), np.zeros(len(G.diagonal), np.uint32)
+    sizes, end, room = np.zeros(len(items), np.int32), 0, len(items) * min(candidates, len(pulls))
+    columns, values = np.empty(room, np.uint32), np.empty(room, np.float32)
+    for at, item in enumerate(items):
+        others, shared = _related(G, item, l1)
+        b, curvature = np.zeros_like(shared), G.diagonal[others] + l2
+        enough = TOLERANCE * G.diagonal[item]
+        for left in range(candidates, 0, -newcomers):
+            pull = _less_rows(shared - l1 - l2 * b, others, b, G, pulls)  # minus the gradient
+            gains, chosen = np.maximum(pull / curvature, -b) ** 2 * curvature, b > 0
+            if not (gains > enough).any():
+                break
+            waiting = np.flatnonzero(~chosen & (gains > enough / 10))
+            n = left if len(others) <= candidates else min(left, newcomers)  # if all fit, take all
+            chosen[waiting[largest(gains[waiting], G.order[others[waiting]], n)]] = True
+            working = np.flatnonzero(chosen)
+            hessian = _hessian(G, others[working], l2, places)
+            b[working] = _descend(hessian, pull[working], b[working], enough / 10)
+            if len(working) == len(others):
+                break
+        for place in np.flatnonzero(b):
+            columns[end], values[end] = others[place], b[place]
+            sizes[at], end = sizes[at] + 1, end + 1
+    return sizes, columns[:end].copy(), values[:end].copy()
 
 
-@njit(nogil=True)
+@compiled
 def _descend(hessian: Floats, pull: Floats, b: Floats, enough: float) -> Floats:
     """Move each weight in turn to its best value, until no move gains more than `enough`."""
     moving = True
     while moving:
         moving = False
         for i in range(len(b)):
-            step = max(pull[i] / hessian[i, i], -b[i])
+            row = hessian[i, 1:]
+            step = max(pull[i] / row[i], -b[i])
             if step:
                 b[i] += step
                 for j in range(len(b)):
-                    pull[j] -= step * hessian[i, j]
-                moving |= step * step * hessian[i, i] > enough
+                    pull[j] -= step * row[j]
+                moving |= step * step * row[i] > enough
     return b
 
 
-@njit(nogil=True)
-def _fill(hessian: Floats, G: Floats, working: Indices, l2: float) -> None:
-    for i in range(len(working)):
-        row = G[working[i]]
-        for j in range(len(working)):
-            hessian[i, j] = row[working[j]]
-        hessian[i, i] += l2
+@compiled
+def _related(G: Any, item: int, l1: float) -> tuple:
+    if G.slots[item] >= 0:
+        columns, values = np.arange(len(G.slots)).astype(np.uint32), G.whole[G.slots[item]]
+    else:
+        cells = slice(G.starts[item], G.starts[item + 1])
+        columns, values = G.columns[cells], G.values[cells]
+    kept = np.flatnonzero((values > l1) & (columns != item))
+    return columns[kept], values[kept]
 
 
-@njit(nogil=True)
-def _subtract_rows(pull: Floats, b: Floats, G: Floats) -> None:
-    for i in range(len(b)):
-        weight = b[i]
-        if weight:
-            for j in range(len(b)):
-                pull[j] -= weight * G[i, j]
+@compiled
+def _hessian(G: Any, working: Indices, l2: float, places: Indices) -> Floats:
+    """G + l2 I among these items, after a first column that takes the cells of all the others."""
+    # Each row gives the cells before its diagonal, which for a popular item are few.
+    hessian = np.zeros((len(working), len(working) + 1), np.float32)
+    places[working] = np.arange(1, len(working) + 1)
+    for i, item in enumerate(working):
+        row = hessian[i]
+        if G.slots[item] >= 0:
+            whole = G.whole[G.slots[item]]
+            for j in range(i):
+                row[j + 1] = whole[working[j]]
+        for cell in range(np.uint64(G.starts[item]), np.uint64(G.starts[item + 1])):
+            if G.columns[cell] == item:
+                break
+            row[places[G.columns[cell]]] = G.values[cell]
+        for j in range(i):
+            hessian[j, i + 1] = row[j + 1]
+        row[i + 1] = G.diagonal[item] + l2
+    places[working] = 0
+    return hessian
+
+
+@compiled
+def _less_rows(pull: Floats, others: Indices, b: Floats, G: Any, pulls: Floats) -> Floats:
+    """pull - G b among `others`. `pulls` has room for every item, and may hold anything."""
+    pulls[others] = pull
+    for i in np.flatnonzero(b):
+        item, weight = others[i], b[i]
+        if G.slots[item] >= 0:
+            whole = G.whole[G.slots[item]]
+            if len(others) < FULL_ENOUGH * len(whole):
+                for j in others:
+                    pulls[j] -= weight * whole[j]
+            else:
+                for j in range(len(whole)):
+                    pulls[j] -= weight * whole[j]
+        for cell in range(np.uint64(G.starts[item]), np.uint64(G.starts[item + 1])):
+            pulls[G.columns[cell]] -= weight * G.values[cell]
+    return pulls[others]
+
+
+@compiled
+def _row_lengths(X: Any, items: Indices) -> Indices:
+    counts = np.zeros(len(X.item_starts), np.float32)
+    found, lengths = np.empty(len(counts), np.uint32), np.empty(len(items), np.int64)
+    for at, item in enumerate(items):
+        others = count_shared(X, item, counts, found)
+        counts[others], lengths[at] = 0, len(others)
+    return lengths
+
+
+@compiled
+def _write_rows(X: Any, items: Indices, G: Any) -> None:
+    counts, found = np.zeros_like(G.diagonal), np.empty(len(G.slots) + 1, np.uint32)
+    for item in items:
+        if G.slots[item] >= 0:
+            count_shared(X, item, G.whole[G.slots[item]], found)
+        else:
+            others = np.sort(count_shared(X, item, counts, found))
+            cells = slice(G.starts[item], G.starts[item + 1])
+            G.columns[cells], G.values[cells] = others, counts[others]
+            counts[others] = 0

@@ -1,39 +1,71 @@
 """Linear models that score a history x as x B, for an item-by-item matrix B with no diagonal."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed
-from scipy.sparse import csc_array, csr_array, eye_array
+from scipy.sparse import csr_array
+from sklearn.utils import gen_batches
 
-from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.memory import FULL_ENOUGH, reach_of
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.settings import AMOUNT, COUNT, POSITIVE
-from autorec_lite.models.top_n import top_unseen
-from autorec_lite.sparse import gram
-from autorec_lite.training import Validation, progress_bar
+from autorec_lite.sparse import from_scipy, gram, sparse_times_dense
+from autorec_lite.training import Validation
+
+ITEMS_AT_ONCE = 1024
 
 
-class EASE(RankingModel, saves={"weights": "weights_"}):
-    """Ridge regression of each item on all the others, in closed form (Steck, 2019)."""
+class EASE(RankingModel, saves={"weights": "weights_", "inverse": "inverse_", "own": "own_"}):
+    """Ridge regression of each item on all the others, in closed form (Steck, 2019).
+
+    With fewer users than items, it gives the same scores from a table of user pairs, and its
+    `weights_` are None.
+    """
 
     penalty: Annotated[float, POSITIVE, "lambda, on the sum of the squared weights."] = 500.0
+    weights_: Any = None
+    inverse_: Any = None
+    own_: Any = None
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        G = torch.from_numpy(gram(clicks.matrix, clicks.matrix))
-        G.diagonal().add_(self.penalty)
-        P = torch.cholesky_inverse(torch.linalg.cholesky(G))
-        del G
-        self.weights_ = P.div_(-P.diagonal().clone()).fill_diagonal_(0).contiguous().numpy()
+        if clicks.n_users < clicks.n_items:
+            self._fit_by_user(clicks.matrix.T.tocsr())
+        else:
+            P = ridge_inverse(clicks.matrix, self.penalty)
+            self.weights_ = P.div_(-P.diagonal().clone()).fill_diagonal_(0).numpy()
+
+    def _fit_by_user(self, by_item: csr_array) -> None:
+        """By Woodbury's identity, lambda P = I - X' K X, where K inverts X X' + lambda I."""
+        K = ridge_inverse(by_item, self.penalty)
+        parts = []
+        for items in gen_batches(by_item.shape[0], ITEMS_AT_ONCE):
+            cells, ones = from_scipy(by_item[items])
+            products = sparse_times_dense(cells, ones, K).take(cells.flat)
+            parts.append(torch.zeros(cells.shape[0]).index_add_(0, cells.rows, products))
+        self.inverse_, self.own_ = K.numpy(), torch.cat(parts).numpy()  # own_: X' K X's diagonal
 
     def _score(self, history: csr_array) -> Floats:
-        return history @ self.weights_
+        if self.weights_ is not None:
+            return history @ self.weights_
+        X = self.train_.matrix.astype(np.float32)
+        K, by_item = torch.from_numpy(self.inverse_), from_scipy(X.T.tocsr())
+        shares = sparse_times_dense(*from_scipy(csr_array(X @ history.T).T.tocsr()), K)
+        scores = sparse_times_dense(*by_item, shares.T).T.contiguous().numpy()
+        scores[history.tocoo().coords] -= self.own_[history.indices]
+        return scores / (1 - self.own_)
 
     def _floats_needed(self, train: Ratings) -> float:
-        return 3 * train.n_items**2
+        return 2.2 * min(train.matrix.shape) ** 2
+
+
+def ridge_inverse(X: csr_array, penalty: float) -> torch.Tensor:
+    """The inverse of X'X + penalty I."""
+    G = torch.from_numpy(gram(X, X))
+    G.diagonal().add_(penalty)
+    G = torch.linalg.cholesky(G)
+    return torch.cholesky_inverse(G).T  # symmetric, and this way round its rows are contiguous
 
 
 class ItemKNN(RankingModel, saves={"weights": "weights_"}):
@@ -45,14 +77,18 @@ class ItemKNN(RankingModel, saves={"weights": "weights_"}):
     ] = 10.0
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        G = gram(clicks.matrix, clicks.matrix)
-        self.weights_ = _as_columns(*_nearest(G, self.neighbours, self.shrinkage))
+        from autorec_lite.models.pairs import as_rows, both_ways, in_shares, nearest
+
+        X, lengths = both_ways(clicks.matrix), np.sqrt(clicks.item_counts, dtype=np.float32)
+        n, shrinkage = min(int(self.neighbours), clicks.n_items), np.float32(self.shrinkage)
+        shares = in_shares(lambda items: nearest(X, items, lengths, n, shrinkage), clicks.n_items)
+        self.weights_ = as_rows(shares).T.tocsr()
 
     def _score(self, history: csr_array) -> Floats:
         return (history @ self.weights_).toarray()
 
     def _floats_needed(self, train: Ratings) -> float:
-        return 1.2 * train.n_items**2
+        return 6 * train.n_items * min(self.neighbours, train.n_items)
 
 
 class SLIM(RankingModel, saves={"weights": "weights_"}):
@@ -68,43 +104,21 @@ class SLIM(RankingModel, saves={"weights": "weights_"}):
     ] = 750
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        # Imported here, so that only a fit of SLIM waits for Numba.
-        from autorec_lite.models.ranking.elastic_net import regress
+        from autorec_lite.models.pairs import as_rows, in_shares
+        from autorec_lite.models.ranking.elastic_net import NEWCOMERS, gram_of, regress
 
-        G = gram(clicks.matrix, clicks.matrix)
-        settings = float(self.l1), float(self.l2), self.candidates
-        threads = Parallel(torch.get_num_threads(), backend="threading", return_as="generator")
-        columns = []
-        with progress_bar("SLIM", len(G), self.progress) as bar:
-            for column in threads(delayed(regress)(G, item, *settings) for item in range(len(G))):
-                columns.append(column)
-                bar.update()
-        self.weights_ = _as_columns(*zip(*columns, strict=True))
+        G, l1, l2 = gram_of(clicks), np.float32(self.l1), np.float32(self.l2)
+        settings = l1, l2, int(self.candidates), NEWCOMERS
+        shares = in_shares(
+            lambda items: regress(G, items, *settings), clicks.n_items, "SLIM", self.progress
+        )
+        back = np.argsort(G.order)
+        self.weights_ = as_rows(shares)[back].T.tocsr()[back]
 
     def _score(self, history: csr_array) -> Floats:
         return (history @ self.weights_).toarray()
 
     def _floats_needed(self, train: Ratings) -> float:
-        return 1.5 * train.n_items**2
-
-
-def _nearest(G: Floats, n: int, shrinkage: float) -> tuple[Indices, Floats]:
-    """Return each item's n most similar other items, and their cosines."""
-    lengths = np.sqrt(G.diagonal())
-
-    def cosines(rows: slice) -> Floats:
-        return G[rows] / np.maximum(np.outer(lengths[rows], lengths) + shrinkage, 1e-9)
-
-    nearest, similarities = top_unseen(cosines, eye_array(len(G), format="csr"), n)
-    return nearest.clip(0), similarities.clip(0)  # padding becomes a weight of zero
-
-
-def _as_columns(
-    sources: Sequence[Indices] | Indices, weights: Sequence[Floats] | Floats
-) -> csr_array:
-    """Return B, where B[sources[j], j] = weights[j]. The columns may differ in length."""
-    starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
-    cells = np.concatenate(weights, dtype=np.float32), np.concatenate(sources, dtype=np.int32)
-    B = csc_array((*cells, starts), shape=(len(starts) - 1,) * 2).tocsr()
-    B.eliminate_zeros()
-    return B
+        reach = reach_of(train)
+        pairs = np.where(reach > FULL_ENOUGH * train.n_items, train.n_items, 2 * reach)
+        return pairs.sum() + 4 * np.minimum(reach, self.candidates).sum()

@@ -8,9 +8,9 @@ from joblib import Parallel, delayed
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.models.memory import FULL_ENOUGH, reach_of
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.settings import AMOUNT, COUNT
-from autorec_lite.sparse import gram
 from autorec_lite.training import Validation
 
 ROW_COPY_GAIN = 12  # copying whole rows is this much faster, per number, than picking numbers out
@@ -27,16 +27,16 @@ class RatingKNN(RatingModel, saves={"similarities": "similarities_", "residuals"
     ] = 0.2
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        residuals = self._residuals(stars).matrix
-        observed = stars.with_values(np.ones(len(stars))).matrix
-        spreads = np.sqrt(gram(residuals.power(2), observed))  # over each pair's shared users
-        correlations = gram(residuals, residuals) / np.maximum(spreads * spreads.T, 1e-9)
-        support = gram(observed, observed)
-        self.similarities_ = (
-            correlations.clip(0) * support / np.maximum(support + self.shrinkage, 1)
+        from autorec_lite.models.pairs import as_rows, both_ways, correlations, in_shares
+
+        self.residuals_ = self._residuals(stars).matrix
+        X, reach = both_ways(self.residuals_.sorted_indices()), reach_of(stars)
+        shrinkage = np.float32(self.shrinkage)
+        half = as_rows(
+            in_shares(lambda items: correlations(X, items, reach, shrinkage), len(reach))
         )
-        np.fill_diagonal(self.similarities_, 0)
-        self.residuals_ = residuals
+        half = half.toarray() if 2 * half.nnz > FULL_ENOUGH * len(reach) ** 2 else half
+        self.similarities_ = half + half.T
 
     def _predict(self, users: Indices, items: Indices) -> Floats:
         n_threads = min(torch.get_num_threads(), len(users) // PAIRS_PER_THREAD + 1)
@@ -64,9 +64,13 @@ class RatingKNN(RatingModel, saves={"similarities": "similarities_", "residuals"
     def _between(self, items: Indices, rated: Indices) -> Floats:
         """Return these similarities, (items, rated), several times faster than `np.ix_` would."""
         table = self.similarities_
+        if not isinstance(table, np.ndarray):
+            fewer, more = sorted((items, rated), key=len)
+            block = table[fewer][:, more].toarray()
+            return block if fewer is items else block.T
         if ROW_COPY_GAIN * len(items) > len(table):
             return table[rated].T[items]  # the table is symmetric
         return table.take(items[:, None] + rated.astype(np.int64) * len(table))
 
     def _floats_needed(self, train: Ratings) -> float:
-        return 5 * train.n_items**2
+        return 4 * reach_of(train).sum()

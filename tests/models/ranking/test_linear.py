@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
@@ -27,6 +30,15 @@ def test_ease_is_a_ridge_regression_on_the_other_items(clicks):
     np.testing.assert_allclose(
         al.EASE(penalty=30).fit(train).weights_[:, item], expected, atol=1e-5
     )
+
+
+def test_ease_on_the_users_side_gives_the_same_scores(clicks):
+    train, X, _ = clicks
+    model = al.EASE(penalty=30).fit(train.select_users(np.arange(100)))
+    P = np.linalg.inv(X[:100].T @ X[:100] + 30 * np.eye(X.shape[1]))
+    B = np.eye(len(P)) - P / P.diagonal()
+    assert model.inverse_.shape == (100, 100)
+    np.testing.assert_allclose(model._score(train.matrix[90:110]), X[90:110] @ B, atol=1e-5)
 
 
 def test_slim_is_an_elastic_net_on_the_other_items(clicks):
@@ -60,11 +72,34 @@ def test_slim_tries_no_more_than_its_candidates(clicks):
     assert np.diff(weights.tocsc().indptr).max() == 4
 
 
-def test_slim_by_hand_beside_an_item_that_nobody_clicked():
-    G = np.array([[4, 3, 0], [3, 5, 0], [0, 0, 0]], dtype=np.float32)
-    others, weights = elastic_net.regress(G, 0, l1=1.0, l2=0.0, candidates=9)
-    assert dict(zip(others, weights, strict=True)) == {1: pytest.approx((3 - 1) / 5)}
-    assert not len(elastic_net.regress(G, 2, l1=1.0, l2=0.0, candidates=9)[0])
+def test_slim_by_hand_beside_an_item_that_nobody_clicked(from_rows):
+    rows = [(user, "a") for user in range(4)] + [(user, "b") for user in range(1, 6)] + [(0, "c")]
+    clicks = from_rows(rows)
+    B = al.SLIM(l1=1, l2=0).fit(clicks.select(clicks.item_indices < 2)).weights_.toarray()
+    np.testing.assert_allclose(B, [[0, (3 - 1) / 4, 0], [(3 - 1) / 5, 0, 0], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("full_enough", [0.3, 2])
+def test_slim_is_the_same_however_its_rows_are_kept(clicks, monkeypatch, full_enough):
+    monkeypatch.setattr(elastic_net, "FULL_ENOUGH", 0)
+    whole = al.SLIM(l2=20, progress=False).fit(clicks[0]).weights_.toarray()
+    monkeypatch.setattr(elastic_net, "FULL_ENOUGH", full_enough)
+    listed = al.SLIM(l2=20, progress=False).fit(clicks[0]).weights_.toarray()
+    np.testing.assert_allclose(listed, whole, atol=1e-3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
+def test_a_wide_catalogue_needs_no_table_of_item_pairs():
+    script = """
+import autorec_lite as al
+ratings = al.synthetic_ratings(3000, 200_000, 60_000)
+assert 4 * ratings.n_items**2 > 4e9
+for model in al.EASE(), al.ItemKNN(), al.SLIM():
+    model.fit(ratings.to_clicks(1, 1)).recommend(user=1)
+al.RatingKNN().fit(ratings).recommend(user=1)
+print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 1_000_000
 
 
 def test_item_knn_keeps_the_largest_cosines(clicks):

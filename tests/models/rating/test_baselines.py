@@ -23,7 +23,10 @@ def test_biases_are_scikit_learns_ridge_regression(ratings):
     np.testing.assert_allclose(ours, (mean + ridge.predict(features)).clip(1, 5), atol=1e-3)
 
 
-def test_neighbours_against_a_plain_loop(split):
+@pytest.mark.parametrize("full_enough", [0, 1], ids=["dense", "sparse"])
+def test_neighbours_against_a_plain_loop(split, monkeypatch, full_enough):
+    monkeypatch.setattr(neighbours, "FULL_ENOUGH", full_enough)
+
     def baseline(frame):
         return biases._baseline(*split.train.locate(al.Ratings.from_frame(frame)))
 
@@ -42,7 +45,11 @@ def test_neighbours_against_a_plain_loop(split):
     assert model.predict([user], [item]) == pytest.approx(expected, abs=1e-4)
 
 
-def test_neighbours_of_many_pairs_in_threads_are_those_of_each_alone(split, monkeypatch):
+@pytest.mark.parametrize("full_enough", [0, 1], ids=["dense", "sparse"])
+def test_neighbours_of_many_pairs_in_threads_are_those_of_each_alone(
+    split, monkeypatch, full_enough
+):
+    monkeypatch.setattr(neighbours, "FULL_ENOUGH", full_enough)
     model = al.RatingKNN(neighbours=3).fit(split.train)
     pairs = pd.MultiIndex.from_product([split.train.user_ids[:4], split.train.item_ids])
     pairs = pairs.to_frame().sample(frac=1, random_state=0)
