@@ -195,9 +195,10 @@ class Ratings:
                 "Lower min_rating or min_per_user."
             )
         if is_guessed or liked.n_users < self.n_users:
+            rule = f"A click is a rating of {min_rating:g} or more: {is_liked.sum():,} of "
             notice(
-                f"A click is a rating of {min_rating:g} or more: {is_liked.sum():,} of "
-                f"{len(self):,}. {self.n_users - liked.n_users:,} of {self.n_users:,} users have "
+                (f"{rule}{len(self):,}. " if np.ptp(self.values) else "Counting clicks, ")
+                + f"{self.n_users - liked.n_users:,} of {self.n_users:,} users have "
                 f"fewer than {max(min_per_user, 1)}, and are left out."
             )
         return liked.select_items(liked.item_counts > 0).with_values(np.ones(len(liked)))

@@ -63,11 +63,12 @@ def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newco
             if not (gains > enough).any():
                 break
             waiting = np.flatnonzero(~chosen & (gains > enough / 10))
-            n = left if len(others) <= candidates else min(left, newcomers)  # if all fit, take all
-            chosen[waiting[largest(gains[waiting], G.order[others[waiting]], n)]] = True
+            ranked = gains[waiting], G.order[others[waiting]]
+            chosen[waiting[largest(*ranked, min(left, newcomers))]] = True
             working = np.flatnonzero(chosen)
             hessian = _hessian(G, others[working], l2, places)
-            b[working] = _descend(hessian, pull[working], b[working], enough / 10)
+            turns = np.argsort(G.order[others[working]])
+            b[working] = _descend(hessian, turns, pull[working], b[working], enough / 10)
             if len(working) == len(others):
                 break
         for place in np.flatnonzero(b):
@@ -77,12 +78,12 @@ def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newco
 
 
 @compiled
-def _descend(hessian: Floats, pull: Floats, b: Floats, enough: float) -> Floats:
+def _descend(hessian: Floats, turns: Indices, pull: Floats, b: Floats, enough: float) -> Floats:
     """Move each weight in turn to its best value, until no move gains more than `enough`."""
     moving = True
     while moving:
         moving = False
-        for i in range(len(b)):
+        for i in turns:
             row = hessian[i, 1:]
             step = max(pull[i] / row[i], -b[i])
             if step:
