@@ -30,6 +30,7 @@ sphinx:
     napoleon_use_param: false
     add_module_names: false
     toc_object_entries_show_parents: hide
+    myst_heading_anchors: 2 # links to a section work here as on GitHub
     nb_merge_streams: true
     html_static_path: [book/static]
     html_css_files: [book.css]

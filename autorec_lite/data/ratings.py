@@ -195,11 +195,13 @@ class Ratings:
                 "Lower min_rating or min_per_user."
             )
         if is_guessed or liked.n_users < self.n_users:
-            rule = f"A click is a rating of {min_rating:g} or more: {is_liked.sum():,} of "
+            share = f"{is_liked.sum():,} of {len(self):,}"
+            rule = f"A click is a rating of {min_rating:g} or more: {share}"
+            too_few = f"fewer than {min_per_user}" if min_per_user > 1 else "none"
             notice(
-                (f"{rule}{len(self):,}. " if np.ptp(self.values) else "Counting clicks, ")
-                + f"{self.n_users - liked.n_users:,} of {self.n_users:,} users have "
-                f"fewer than {max(min_per_user, 1)}, and are left out."
+                f"{rule if np.ptp(self.values) else 'Every row is a click'}. "
+                f"{self.n_users - liked.n_users:,} of {self.n_users:,} users have {too_few}, and "
+                "are left out."
             )
         return liked.select_items(liked.item_counts > 0).with_values(np.ones(len(liked)))
 

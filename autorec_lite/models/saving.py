@@ -25,7 +25,6 @@ FORMAT_VERSION = 2
 
 def write_model(path: str | PathLike[str], model: Estimator) -> None:
     """Write the file in one step: a failure leaves whatever was at `path` untouched."""
-
     yours: set[type] = set()
 
     def encode_other(value: Any, name: str) -> Any:
@@ -66,9 +65,8 @@ def load_model(path: str | PathLike[str], classes: Iterable[type] = ()) -> Any:
     Args:
         classes: those of your own that the model is made of, such as a network's.
     """
-    yours = {
-        _name_of(given): given for given in ([classes] if isinstance(classes, type) else classes)
-    }
+    classes = [classes] if isinstance(classes, type) else classes
+    yours = {_name_of(given): given for given in classes}
 
     def decode_other(kind: str, parts: Any) -> Any:
         name = parts if kind == "class" else parts["class"]
@@ -110,7 +108,9 @@ def _describe(model: Any, fitted: bool) -> dict[str, Any]:
                 f"Cannot save the network {attribute}. See NeuralRanker and NeuralRater."
             )
     names = {attribute: name for name, attribute in model._saves.items()}
-    settings = model.get_params() | ({"checkpoint": None} if hasattr(model, "checkpoint") else {})
+    settings = model.get_params()
+    if "checkpoint" in settings:  # a folder of one computer
+        settings["checkpoint"] = None
     state = {names.get(attribute, attribute): value for attribute, value in learned.items()}
     return {"class": _name_of(type(model)), "settings": settings, "state": state}
 
