@@ -28,7 +28,11 @@ class Estimator(BaseEstimator):
         dataclass(cls, init=not has_init, kw_only=True, eq=False, repr=False)
         if not has_init:
             cls.__init__.generated = True  # type: ignore[attr-defined]
-        explained = (f"    {name}: {meaning}" for name, meaning in meanings(cls).items())
+        explained = []
+        for name, meaning in meanings(cls).items():
+            if has_init and hasattr(cls, name):  # so the signature does not show the default
+                meaning += f" Default: {getattr(cls, name)!r}."
+            explained.append(f"    {name}: {meaning}")
         cls.__doc__ = "\n".join([summary, "", "Args:", *explained])
 
     @classmethod

@@ -1,6 +1,7 @@
 """Run the named benchmarks, or the usual ones, and write their tables into book/speed.md."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -39,6 +40,7 @@ def main(names):
     benchmarks = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ONLY_BY_NAME}
     if unknown := set(names) - set(benchmarks):
         sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(benchmarks)}.")
+    warnings.simplefilter("ignore", al.Notice)
     ratings = al.load_movielens("1m")
     for name in names or [benchmark.__name__ for benchmark in BENCHMARKS]:
         torch.manual_seed(0)
