@@ -16,8 +16,8 @@ from .models.presets import PRESETS as PRESETS
 from .models.presets import make_model as make_model
 from .models.ranking.base import RankingModel as RankingModel
 from .models.ranking.denoising import DenoisingAutoencoder as DenoisingAutoencoder
+from .models.ranking.ease import EASE as EASE
 from .models.ranking.factorisation import WMF as WMF
-from .models.ranking.item_item import EASE as EASE
 from .models.ranking.item_item import SLIM as SLIM
 from .models.ranking.item_item import ItemKNN as ItemKNN
 from .models.ranking.linear_vae import LinearVAE as LinearVAE

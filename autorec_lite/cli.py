@@ -90,7 +90,7 @@ def models() -> None:
 
 
 @commands.command()
-@click.option("--model", "name", default="autorec-dropout", show_default=True, help=MODEL_HELP)
+@click.option("--model", "name", default="best-ranking", show_default=True, help=MODEL_HELP)
 @_out("Where to save the model. It holds the training ratings too.", required=True)
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a setting.")
 @click.option("--titles", type=FILE, help="A file of item ids and titles.")

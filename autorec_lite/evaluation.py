@@ -14,13 +14,13 @@ from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Ratings, require_ratings
 from autorec_lite.data.scale import scale_of
 from autorec_lite.data.splits import MIN_CLICKS_FOR_TARGETS, HeldOutUsers
-from autorec_lite.metrics import mae, ndcg_at, recall_at, rmse
+from autorec_lite.metrics import mae, ndcg_at, recall_at, rmse, uncapped_recall_at
 from autorec_lite.models.ranking.base import RankingModel, require_unseen
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.settings import one_of
 
 RATING_METRICS = {"rmse": rmse, "mae": mae}
-RANKING_METRICS = {"recall": recall_at, "ndcg": ndcg_at}
+RANKING_METRICS = {"recall": recall_at, "uncapped_recall": uncapped_recall_at, "ndcg": ndcg_at}
 DEFAULT_RANKING_METRICS = ("recall@20", "recall@50", "ndcg@100")
 USUALLY_COLD = 0.01  # any random split of ratings leaves a few pairs cold
 
@@ -198,6 +198,6 @@ def _tell_if_chosen_on(name: str, model: AnyModel, pairs: Ratings) -> None:
 
 
 def _parse_ranking_metric(metric: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"(recall|ndcg)@([1-9]\d*)", metric)):
+    if not (match := re.fullmatch(r"(recall|uncapped_recall|ndcg)@([1-9]\d*)", metric)):
         raise ValueError(f"A ranking metric looks like recall@20 or ndcg@100, not {metric!r}.")
     return match[1], int(match[2])

@@ -25,6 +25,11 @@ def recall_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
     return top.sum(axis=1) / best_possible
 
 
+def uncapped_recall_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """The share of each user's targets that are in the top k."""
+    return _top(k, hits, n_targets)[0].sum(axis=1) / np.asarray(n_targets)
+
+
 def ndcg_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
     """Each user's hits in the top k, weighted by 1 / log2(rank + 1), over a perfect list's."""
     top, best_possible = _top(k, hits, n_targets)

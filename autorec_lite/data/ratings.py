@@ -89,6 +89,11 @@ class Ratings:
         return len(self.item_ids)
 
     @property
+    def density(self) -> float:
+        """The share of the cells that are observed."""
+        return len(self) / (self.n_users * self.n_items)
+
+    @property
     def values(self) -> Floats:
         """Every rating, ordered by user and then by item."""
         return self.matrix.data
@@ -110,6 +115,11 @@ class Ratings:
     @cached_property
     def item_counts(self) -> Indices:
         return np.bincount(self.item_indices, minlength=self.n_items)
+
+    @cached_property
+    def by_item(self) -> csr_array:
+        """The matrix with a row for each item."""
+        return self.matrix.T.tocsr()
 
     def select(self, keep: ArrayLike) -> Self:
         """Keep some of `values`, by a mask or by their positions, and every user and item."""

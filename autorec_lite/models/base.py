@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from os import PathLike
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,9 @@ class Model(
     seed: Annotated[int, WHOLE, "fixes every random choice."] = 0
     progress: Annotated[bool, FLAG, "show a progress bar."] = True
 
+    _needs_no_refit: ClassVar[tuple[str, ...]] = ()  # settings that are read only when scoring
+    _worthwhile_gain: ClassVar[float] = 0.0  # tuning goes on only after a step that gains more
+
     @abstractmethod
     def _fit(self, data: Ratings, validation: Validation | None) -> None:
         """Learn from `data`. `validation.score()` scores the model as it stands."""
@@ -41,6 +44,16 @@ class Model(
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         """For each setting that may be left at None, its values in order. The middle is first."""
         return {}
+
+    def _setting(self, name: str) -> Any:
+        """An open setting's value: as given, else as chosen, else the one that tuning starts at."""
+        if (given := getattr(self, name)) is not None:
+            return given
+        values = self._open_settings(self.train_)[name]
+        return self.chosen_.get(name, values[len(values) // 2])
+
+    def _after_trials(self, validation: Any) -> None:
+        """The best trial may add to `chosen_` here."""
 
     def _floats_needed(self, train: Ratings) -> float:
         """About how many 32-bit numbers a fit holds at its peak."""

@@ -1,6 +1,6 @@
 """The weighted mean of models that err differently. With none named, our two best recipes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Annotated, Any
 
@@ -10,21 +10,25 @@ from sklearn.base import clone
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.metrics import rmse
 from autorec_lite.models import neural
 from autorec_lite.models.memory import require_memory
-from autorec_lite.models.ranking.base import RankingModel
+from autorec_lite.models.ranking.base import WORTHWHILE_GAIN, RankingModel
+from autorec_lite.models.ranking.candidates import candidates
 from autorec_lite.models.ranking.item_item import SLIM
 from autorec_lite.models.ranking.linear_vae import LinearVAE
+from autorec_lite.models.ranking.shortlist import Shortlist
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.bayesian import BayesianMF
 from autorec_lite.models.settings import AMOUNT, Rule, check_settings
-from autorec_lite.models.tuning import Place, climb
+from autorec_lite.models.tuning import climb, tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
-RATING_WEIGHT, RANKING_WEIGHT = 0.3, 0.6  # as chapter 11's study chose them for our own pairs
-SIZES = [0, *2.0 ** np.arange(-4, 6)]  # of a weight, before all are scaled to sum to one
+SIZES = [0, *2.0 ** np.arange(-3, 5)]  # of a weight, against its first value
 HANDED_ON = ("seed", "progress", "device", "checkpoint")
+USERS_FOR_SCALE = 100
+SAVES = {"members": "members_", "first_weights": "first_weights_"}
 
 
 def _members(kind: type) -> Rule:
@@ -49,69 +53,89 @@ Weight = Annotated[
 Device = Annotated[neural.Device, "Like `seed` and `checkpoint`, it is handed on to the members."]
 
 
-class RatingBlend(RatingModel, saves={"members": "members_"}):
-    """Averages predicted ratings. After `fit`, `members_` has the models, and `weights_` theirs.
-
-    Each member is fitted afresh, and tunes itself, on the training ratings alone.
-    """
+class RatingBlend(RatingModel, saves=SAVES):
+    """Averages predicted ratings. After `fit`, `members_` has the models, and `weights_` theirs."""
 
     models: Annotated[
         Sequence[RatingModel] | None,
         _members(RatingModel),
-        f"None: `AutoRec`, by default with a weight of {RATING_WEIGHT}, and `BayesianMF`.",
+        "each is fitted afresh, and tunes itself. None: `AutoRec` and `BayesianMF`.",
     ] = None
     weight: Weight = None
     device: Device = "auto"
     checkpoint: neural.CheckpointFolder = None
+    first_weights_: Any = None
 
     @property
     def weights_(self) -> Floats:
-        return _weights(self, RATING_WEIGHT)
+        return _weights(self)
 
     def _fit(self, stars: Ratings, validation: Validation | None) -> None:
-        _fit_members(self, self.models or [AutoRec(), BayesianMF()], validation)
+        ours = [(AutoRec(), 0.3), (BayesianMF(), 0.7)]
+        _fit_members(self, ours, validation)
+        if validation and self.weight is None:
+            pairs = self.train_.locate(validation.data)
+            parts = np.array([member._predict_any(*pairs) for member in self.members_])
+            actual = self._to_stars(validation.data).values
+            _choose_weights(self, lambda weights: rmse(actual, weights @ parts), 0)
 
     def _predict(self, users: Indices, items: Indices) -> Floats:
         return self.weights_ @ [member._predict_any(users, items) for member in self.members_]
 
+    def _predict_rows(self, users: Indices) -> Floats:
+        return _weighted_sum((m._score_users(users) for m in self.members_), self.weights_)
+
     def _open_settings(self, train: Ratings) -> dict[str, list]:
-        return {"weight": [None]} if self.models else {}  # one fit, which tries them all
+        return {"weight": [None]}  # one fit, which tries them all
 
 
-class RankingBlend(RankingModel, saves={"members": "members_"}):
-    """Averages scores. After `fit`, `members_` has the models, and `weights_` theirs.
-
-    Each member is fitted afresh, and tunes itself, on the training clicks alone.
-    """
+class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_"}):
+    """Averages scores. After `fit`, `members_` has the models, and `weights_` theirs."""
 
     models: Annotated[
         Sequence[RankingModel] | None,
         _members(RankingModel),
-        "their scores for each user are brought to a mean of 0 and a deviation of 1. None: "
-        f"`LinearVAE`, by default with a weight of {RANKING_WEIGHT}, and `SLIM`, which both "
-        "estimate clicks of 0 or 1 and so need no scaling.",
+        "each is fitted afresh, and tunes itself. Its scores are divided by their usual deviation. "
+        "None: those of `EASE`, `LinearVAE`, `WMF`, `SLIM` and `ItemKNN` that suit the data's size "
+        "and help on validation. With a `weight`, None is `LinearVAE` and `SLIM`, unscaled.",
     ] = None
     weight: Weight = None
     device: Device = "auto"
     checkpoint: neural.CheckpointFolder = None
+    first_weights_: Any = None
+    scales_: Any = (1.0,)
 
     @property
     def weights_(self) -> Floats:
-        return _weights(self, RANKING_WEIGHT)
+        return _weights(self)
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        _fit_members(self, self.models or [LinearVAE(), SLIM()], validation)
+        if self.models is None and self.weight is not None:  # both estimate clicks of 0 or 1
+            _fit_members(self, [(LinearVAE(), 1), (SLIM(l2=250.0), 1)], validation)
+            return
+        _fit_members(self, [] if self.models else candidates(clicks), validation)
+        self._measure_scales()
+        if validation and self.weight is None:
+            shortlist = Shortlist(self, validation.data)
+            _choose_weights(self, lambda w: -shortlist.ndcg(w / self.scales_), WORTHWHILE_GAIN)
+            self._measure_scales()
+
+    def _measure_scales(self) -> None:
+        users = np.linspace(0, self.train_.n_users - 1, USERS_FOR_SCALE).astype(int)
+        spreads = [member._score_users(users).std(axis=1).mean() for member in self.members_]
+        self.scales_ = np.where(np.greater(spreads, 0), spreads, 1)
 
     def _score(self, history: csr_array) -> Floats:
         scores = (member._scores(history) for member in self.members_)
-        scaled = map(_standardised, scores) if self.models else scores
-        return reduce(np.add, map(np.multiply, scaled, self.weights_.tolist()))
+        return _weighted_sum(scores, self.weights_ / self.scales_)
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
-        return {"weight": [None]} if self.models else {}  # one fit, which tries them all
+        return {"weight": [None]}  # one fit, which tries them all
 
 
-def _fit_members(blend: Any, models: Sequence, validation: Validation | None) -> None:
+def _fit_members(blend: Any, ours: Sequence[tuple], validation: Validation | None) -> None:
+    """`ours` has the models to use if none were given, each with its first weight."""
+    models, blend.first_weights_ = zip(*([(m, 1) for m in blend.models or ()] or ours), strict=True)
     given = {
         n: getattr(blend, n) for n in HANDED_ON if getattr(blend, n) != getattr(type(blend), n)
     }
@@ -124,29 +148,34 @@ def _fit_members(blend: Any, models: Sequence, validation: Validation | None) ->
     if len(blend.weights_) != len(models):
         raise ValueError(f"weight must have a number for each of the {len(models)} models.")
     for member in blend.members_:
-        member.fit(blend.train_)
-    if validation and blend.models and blend.weight is None:
-        _choose_weights(blend, validation)
+        if blend.weight is not None:
+            member.fit(blend.train_)
+        else:  # one validation set serves for all the choices
+            data = validation and wants_validation(member, blend.train_) and validation.data
+            tune_and_fit(member, blend.train_, data or None, None)
 
 
-def _choose_weights(blend: Any, validation: Validation) -> None:
-    errors: dict[tuple, float] = {}  # sizes in the same ratio are the same blend
+def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: float) -> None:
+    def error_of(sizes: Floats) -> float:
+        return error(sizes / sizes.sum()) if sizes.any() else np.inf
 
-    def error(place: Place) -> float:
-        if not (total := sum(SIZES[at] for at in place)):
-            return np.inf
-        blend.chosen_["weight"] = weights = tuple(float(SIZES[at] / total) for at in place)
-        if weights not in errors:
-            errors[weights] = validation.error()
-        return errors[weights]
+    values = {str(at): SIZES for at in range(len(blend.members_))}
+    place = climb(
+        values, lambda place: error_of(np.take(SIZES, place) * blend.first_weights_), min_gain
+    )
+    sizes = np.take(SIZES, place or ()) * blend.first_weights_
+    for at in np.argsort(sizes):
+        if error_of(without := sizes * (np.arange(len(sizes)) != at)) <= error_of(sizes):
+            sizes = without
+    kept = np.flatnonzero((sizes > 0) | bool(blend.models))
+    blend.members_ = [blend.members_[at] for at in kept]
+    weights = tuple((sizes[kept] / sizes.sum()).tolist())
+    settled = [clone(member).set_params(**member.chosen_) for member in blend.members_]
+    blend.chosen_ |= {"models": settled, "weight": weights}
 
-    climb({str(at): SIZES for at in range(len(blend.members_))}, error)
-    blend.chosen_["weight"] = min(errors, key=errors.__getitem__)
 
-
-def _weights(blend: Any, of_our_pair: float) -> Floats:
-    n = len(blend.members_)
-    unset = blend.chosen_.get("weight", [1] * n) if blend.models else of_our_pair
+def _weights(blend: Any) -> Floats:
+    n, unset = len(blend.members_), blend.chosen_.get("weight", blend.first_weights_)
     weight = unset if blend.weight is None else blend.weight
     sizes = np.array(
         weight if np.ndim(weight) else [weight] + [(1 - weight) / max(n - 1, 1)] * (n - 1)
@@ -154,6 +183,5 @@ def _weights(blend: Any, of_our_pair: float) -> Floats:
     return sizes / sizes.sum()
 
 
-def _standardised(scores: Floats) -> Floats:
-    centred = scores - scores.mean(axis=1, keepdims=True)
-    return centred / np.maximum(centred.std(axis=1, keepdims=True), np.finfo(scores.dtype).tiny)
+def _weighted_sum(parts: Iterable[Floats], weights: Floats) -> Floats:
+    return reduce(np.add, map(np.multiply, parts, weights.tolist()))

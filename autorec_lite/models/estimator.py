@@ -22,7 +22,9 @@ class Estimator(BaseEstimator):
         inherited = getattr(cls, "__dataclass_fields__", {})
         kinds = {name: field.type for name, field in inherited.items() if name in vars(cls)}
         kinds |= inspect.get_annotations(cls)
-        cls.__annotations__ = {name: kind for name, kind in kinds.items() if name[-1] != "_"}
+        cls.__annotations__ = {
+            name: kind for name, kind in kinds.items() if name.strip("_") == name
+        }
         has_init = cls.__init__ is not object.__init__ and not hasattr(cls.__init__, "generated")
         summary = inspect.cleandoc(cls.__doc__ or "")
         dataclass(cls, init=not has_init, kw_only=True, eq=False, repr=False)

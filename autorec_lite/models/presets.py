@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from autorec_lite.models.blends import RANKING_WEIGHT, RATING_WEIGHT, RankingBlend, RatingBlend
+from autorec_lite.models.blends import RankingBlend, RatingBlend
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.denoising import DenoisingAutoencoder
+from autorec_lite.models.ranking.ease import EASE
 from autorec_lite.models.ranking.factorisation import WMF
-from autorec_lite.models.ranking.item_item import EASE, SLIM, ItemKNN
+from autorec_lite.models.ranking.item_item import SLIM, ItemKNN
 from autorec_lite.models.ranking.linear_vae import LinearVAE
 from autorec_lite.models.ranking.popularity import Popularity
 from autorec_lite.models.ranking.vae import ClusterVAE
@@ -58,7 +59,7 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
         | {"weight_scale": None, "epochs": 50},
     ),
     "bayesian-mf": (BayesianMF, {}),
-    "best-rating": (RatingBlend, {"weight": RATING_WEIGHT}),
+    "best-rating": (RatingBlend, {}),
     "popularity": (Popularity, {}),
     "item-knn": (ItemKNN, {}),
     "wmf": (WMF, {}),
@@ -70,7 +71,7 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "mult-vae": (ClusterVAE, {"n_clusters": 0, "beta": 0.2}),
     "cvae-paper": (ClusterVAE, {}),
     "linear-vae": (LinearVAE, {}),
-    "best-ranking": (RankingBlend, {"weight": RANKING_WEIGHT}),
+    "best-ranking": (RankingBlend, {}),
 }
 
 

@@ -1,6 +1,7 @@
 """Choosing a model's open settings on validation data, and fitting it with them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from sklearn.base import clone
 
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.models.memory import require_memory
-from autorec_lite.training import resumable
+from autorec_lite.training import Validation, resumable
 
 Place = tuple[int, ...]  # for each setting, a position in its list of values
 # Longer strides, the further off the start proves to be.
@@ -29,8 +30,10 @@ def tune_and_fit(model: Any, train: Ratings, validation: Any, refit_on: Ratings 
             fitted = fit_copy(template, refit_on or train)
         else:
             fitted, trials = _best_trial(template, train, validation)
+            fitted._after_trials(validation)
             chosen = fitted.chosen_
             if refit_on is not None:
+                del fitted  # or both would be in memory at once
                 fitted = fit_copy(template, refit_on, **chosen)
             elif chosen:
                 fitted.chosen_on_ = getattr(validation, "targets", validation).pair_hashes()
@@ -42,19 +45,28 @@ def tune_and_fit(model: Any, train: Ratings, validation: Any, refit_on: Ratings 
 
 def fit_copy(template: Any, data: Ratings, validation: Any = None, **choice: Any) -> Any:
     """Fit a copy with these settings, once. A setting that is still open gets its middle value."""
-    values = open_settings(template, data)
-    model = clone(template).set_params(**values_at(values, middle(values)) | choice)
+    model = untuned(template, data).set_params(**choice)
     prepared = model._prepare(data)
     scorer = None if validation is None else model._scorer(validation)
     model._fit(replace(prepared, matrix=prepared.matrix.copy()), scorer)  # which it may change
     if scorer and model.history_.empty:
-        model.history_ = pd.DataFrame({scorer.name: [scorer.score()], "kept": True})
+        model.history_ = _one_score(scorer)
     return model
 
 
+def untuned(model: Any, train: Ratings) -> Any:
+    """Return a copy with each open setting at the value that tuning would start from."""
+    values = open_settings(model, train)
+    return clone(model).set_params(**values_at(values, middle(values)))
+
+
 def open_settings(model: Any, train: Ratings) -> dict[str, list]:
-    declared = model._open_settings(train)
-    return {name: declared[name] for name in declared if getattr(model, name) is None}
+    """The settings that are left at None, and have values to choose from or choose their own."""
+    return {
+        name: values
+        for name, values in model._open_settings(train).items()
+        if getattr(model, name) is None and (len(values) > 1 or values[0] is None)
+    }
 
 
 def wants_validation(model: Any, train: Ratings) -> bool:
@@ -67,6 +79,10 @@ def wants_validation(model: Any, train: Ratings) -> bool:
 
 def doublings(start: float) -> list[float]:
     return [start * 2.0**power for power in DOUBLINGS]
+
+
+def steps_around(start: float, factor: float, reach: int = 4) -> list[float]:
+    return [start * factor**power for power in range(-reach, reach + 1)]
 
 
 def middle(values: Mapping[str, Sequence]) -> Place:
@@ -107,7 +123,11 @@ def _best_trial(template: Any, train: Ratings, validation: Any) -> tuple[Any, pd
 
     def error(place: Place) -> float:
         choice = values_at(values, place)
-        model = fit_copy(template, train, validation, **choice)
+        if best and not _needs_refit(best[min(best)], choice):
+            model = copy(best[min(best)]).set_params(**choice)
+            model.history_, model.chosen_ = _one_score(model._scorer(validation)), {}
+        else:
+            model = fit_copy(template, train, validation, **choice)
         model.chosen_ = choice | model.chosen_  # a run may choose too, as early stopping does
         histories.append(model.history_.assign(**choice))
         scorer = model._scorer(validation)
@@ -117,5 +137,14 @@ def _best_trial(template: Any, train: Ratings, validation: Any) -> tuple[Any, pd
             del best[max(best)]
         return result
 
-    climb(values, error)
+    climb(values, error, template._worthwhile_gain)
     return best[min(best)], pd.concat(histories, ignore_index=True)
+
+
+def _needs_refit(fitted: Any, choice: dict[str, Any]) -> bool:
+    changed = {name for name in choice if getattr(fitted, name) != choice[name]}
+    return not changed <= set(fitted._needs_no_refit)
+
+
+def _one_score(scorer: Validation) -> pd.DataFrame:
+    return pd.DataFrame({scorer.name: [scorer.score()], "kept": True})

@@ -49,20 +49,22 @@ STUDIES = {
             _vae("weight penalty", BETA | PENALTY, balance=0.0, n_clusters=20),
             _vae("balanced users", BETA | PENALTY, n_clusters=20),
             _vae("no clusters", BETA | PENALTY),
-            _ranking("best-ranking", "best-ranking", {"weight": [0.2, 0.4, 0.6, 0.8, 1.0]}),
+            _ranking("blend with SLIM", "best-ranking", {"weight": [0.2, 0.4, 0.6, 0.8, 1.0]}),
+            _ranking("ease, all settings", "ease"),
+            _ranking("best-ranking", "best-ranking"),
             _vae("z of 600", PENALTY, hidden=600),
             _vae("multinomial again", PENALTY, likelihood="multinomial"),
         ]
     ),
-    # Ours as `fit(train)` gives them, against the papers' models tuned for each set.
+    # Our recipes from MovieLens 1M, against the papers' models tuned for each set.
     "beyond-small": Study(
         [
             _rating("autorec-paper", "autorec-paper", {"penalty": ladder(178, 1.5)}, patience=75),
             _rating("bayesian-mf", "bayesian-mf"),
-            _rating("best-rating", "best-rating"),
+            _rating("best-rating", "best-rating", weight=0.3),
             _ranking("cvae-paper", "cvae-paper", TUNING["cvae-paper"]),
             _ranking("linear-vae", "linear-vae"),
-            _ranking("best-ranking", "best-ranking"),
+            _ranking("blend with SLIM", "best-ranking", weight=0.6),
         ],
         datasets=("100k", "latest-small"),
     ),

@@ -15,7 +15,7 @@ from autorec_lite.models.tuning import Place, climb, values_at
 from autorec_lite.training import OwnCode
 
 Row = dict[str, Any]
-Protocol = Literal["ratings", "blog", "users"]
+Protocol = Literal["ratings", "blog", "users", "given"]
 LIANG_SPLIT = 98765
 
 
@@ -74,7 +74,11 @@ def build(model: str | Model, settings: Mapping[str, Any]) -> Model:
 
 def every_setting(model: str | Model, settings: Row) -> str:
     """Return JSON with the defaults spelled out, so that a row outlives a change of default."""
-    return json.dumps(build(model, settings)._result_settings(), default=_as_json)
+    return as_json(build(model, settings)._result_settings())
+
+
+def as_json(settings: Row) -> str:
+    return json.dumps(settings, default=_as_json)
 
 
 def fits_so_far(
@@ -87,7 +91,9 @@ def fits_so_far(
     """
     model = build(arm.model, arm.settings)
     name = arm.model if isinstance(arm.model, str) else type(model).__name__
-    protocol = "users" if isinstance(model, RankingModel) else arm.protocol
+    protocol = arm.protocol
+    if isinstance(model, RankingModel) and protocol == "ratings":
+        protocol = "users"
     splits = [LIANG_SPLIT] if (dataset, protocol) == ("20m", "users") else range(arm.n_splits)
     tried: dict[Place, Fit] = {}
 

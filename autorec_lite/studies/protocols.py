@@ -14,6 +14,7 @@ from scipy.special import entr
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
+from autorec_lite.data.datasets import load_dataset
 from autorec_lite.data.ids import UNKNOWN
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
@@ -21,7 +22,7 @@ from autorec_lite.data.splits import HeldOutUsers, split_ratings, split_users
 from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, RATING_METRICS, evaluate, per_user
 from autorec_lite.metrics import mae, rmse
 from autorec_lite.models.ranking.vae import ClusterVAE
-from autorec_lite.studies.plan import Fit, Row, build
+from autorec_lite.studies.plan import Fit, Row, as_json, build
 
 BLOG_SEED = 12
 RECALL_CUTOFFS = (1, 2, 5, 10, 20, 35, 50, 75, 100, 150, 200)
@@ -39,6 +40,7 @@ def run_fit(fit: Fit, ratings: Ratings) -> Row:
     if fit.share < 1:
         ratings = ratings.select(np.random.default_rng(fit.split).random(len(ratings)) < fit.share)
     protocol = {"ratings": _held_out_ratings, "blog": _held_out_items, "users": _held_out_users}
+    protocol |= {"given": _given_test_file}
     with ONE_FIT_PER_PROCESS, _one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", Notice)  # the runner gives the data's, once
         return protocol[fit.protocol](model, ratings, fit)
@@ -77,8 +79,17 @@ def _held_out_users(model: Any, ratings: Ratings, fit: Fit) -> Row:
     row |= _as_validation(per_user(model, split.validation).mean().to_dict())
     if fit.stage == "tune":
         return row
-    density = len(split.train) / (split.train.n_users * split.train.n_items)
-    return row | _ranking_scores(model, split.test) | _latent_space(model) | {"density": density}
+    row |= _ranking_scores(model, split.test) | _latent_space(model)
+    return row | {"density": split.train.density}
+
+
+def _given_test_file(model: Any, clicks: Ratings, fit: Fit) -> Row:
+    """The model chooses its own settings. One that stops early never learns from those users."""
+    split = split_users(clicks, fit.split, test=0, validation=0.05)
+    stops_early = getattr(model, "patience", None)
+    row = _timed_fit(model, *((split.train, split.validation) if stops_early else (clicks,)))
+    test = HeldOutUsers(history=clicks, targets=load_dataset(fit.dataset, part="test"))
+    return row | evaluate(model, test, ["uncapped_recall@20", "ndcg@20"])
 
 
 def _ranking_scores(model: Any, test: HeldOutUsers) -> Row:
@@ -108,6 +119,8 @@ def _timed_fit(model: Any, *data: Any) -> Row:
     start = process_time()
     model.fit(*data)
     row: Row = {"seconds": process_time() - start}
+    if model.chosen_.keys() - {"epochs"}:
+        row["chosen"] = as_json(model.chosen_)
     if hasattr(model, "_new_network"):
         trained = [weights for weights in model.network_.parameters() if weights.requires_grad]
         row["parameters"] = sum(weights.numel() for weights in trained)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from torch import Tensor
 
@@ -20,6 +20,7 @@ class Validation:
     name: str
     score: Callable[[], float]
     higher_is_better: bool = False
+    data: Any = None  # what is scored, for a model that hands it on to others
 
     def error(self, score: float | None = None) -> float:
         """A score, or else the present one, turned so that lower is better."""

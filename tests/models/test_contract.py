@@ -119,7 +119,7 @@ def test_divergence_names_the_epoch(name, ratings):
         ("cvae-paper", {"n_clusters": 2.5}),
         ("cvae-paper", {"learning_rate": None}),
         ("ease", {"penalty": "high"}),
-        ("wmf", {"rank": None}),
+        ("wmf", {"sweeps": None}),
     ],
 )
 def test_a_bad_setting_is_named(name, setting, ratings):

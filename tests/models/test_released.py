@@ -39,6 +39,8 @@ def test_the_same_seed_and_settings_still_give_those_scores(name, monkeypatch):
     model = clone(al.load_model(FOLDER / "presets" / f"{name}.safetensors"))
     data = al.synthetic_ratings(40, 24, 480, seed=5)
     data = data.to_clicks(min_per_user=2) if isinstance(model, al.RankingModel) else data
+    if isinstance(model, al.RatingModel):  # CHANGELOG.md's upgrade step
+        model.set_params(toward_biases=0)
     # Another processor rounds differently, and a Gibbs sampler magnifies that.
     tolerance = 0.15 if name in ("best-rating", "bayesian-mf") else 5e-3
     assert_scores_as_then(model.fit(data), name, tolerance)

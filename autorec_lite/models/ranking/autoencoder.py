@@ -1,5 +1,6 @@
 """What the ranking autoencoders share: layers, settings, and how they are planned and scored."""
 
+import math
 from typing import Annotated, Any
 
 import torch
@@ -19,6 +20,13 @@ UsersPerStep = Annotated[
     COUNT,
     "about how many users make one step. None: a tenth of them, from 50 to 500, so that an epoch "
     "of a small file still makes several steps.",
+]
+
+Negatives = Annotated[
+    int | None,
+    COUNT,
+    "where over four times this many items have no click in a batch, a step scores only a sample "
+    "of this size from them. None: always all.",
 ]
 
 
@@ -43,6 +51,23 @@ def linear(inputs: int, outputs: int) -> nn.Linear:
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+def batch_logits(
+    way_out: Any, hidden: Tensor, clicks: Cells, negatives: int | None
+) -> tuple[Tensor, Cells]:
+    """The logits that a loss needs, and the clicks among their columns."""
+    is_clicked = clicks.columns.bincount(minlength=clicks.shape[1]) > 0
+    others = (~is_clicked).nonzero()[:, 0]
+    if negatives is None or len(others) <= 4 * negatives:
+        return way_out(hidden), clicks
+    sample = others[torch.randperm(len(others), device=others.device)[:negatives]]
+    columns = torch.cat([is_clicked.nonzero()[:, 0], sample])
+    # A sampled item stands for several, which in both likelihoods multiplies its small odds.
+    biases = way_out.bias[columns] + math.log(len(others) / negatives) * ~is_clicked[columns]
+    logits = nn.functional.linear(hidden, way_out.weight.index_select(0, columns), biases)
+    places = is_clicked.cumsum(0, dtype=torch.int32)[clicks.columns] - 1
+    return logits, Cells(clicks.row_starts, places, (len(hidden), len(columns)))
 
 
 @torch.no_grad()

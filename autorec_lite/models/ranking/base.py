@@ -28,6 +28,9 @@ from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
 MIN_TARGETS_TO_TUNE = 50
+# Each trial scores every item for every validation user, so a wide catalogue gets fewer of them.
+SCORES_PER_TRIAL, ENOUGH_USERS = 100_000_000, 500
+WORTHWHILE_GAIN = 0.001  # of NDCG@100, for the linear models. Less is noise.
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
         if validation is not None:
             require_unseen(train, validation)
         elif wants_validation(self, train):
-            split = split_users(train, self.seed, test=0, validation=0.1 * (train.n_users > 1))
+            most = max(SCORES_PER_TRIAL / train.n_items, ENOUGH_USERS)
+            share = min(0.1, most / train.n_users) * (train.n_users > 1)
+            split = split_users(train, self.seed, test=0, validation=share)
             if (n_targets := len(split.validation.targets)) >= MIN_TARGETS_TO_TUNE:
                 train, validation, refit_on = split.train, split.validation, train
             else:
@@ -149,7 +154,7 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
             hits = self.hits(validation, 100)
             return float(ndcg_at(100, hits.at_rank, hits.n_targets).mean())
 
-        return Validation("validation_ndcg@100", score, higher_is_better=True)
+        return Validation("validation_ndcg@100", score, higher_is_better=True, data=validation)
 
     def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
         """Return `clicks` as a matrix of these users, or all of its own, by our items."""

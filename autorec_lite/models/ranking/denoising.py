@@ -17,7 +17,7 @@ from autorec_lite.models.layers import (
     require_mirrored,
 )
 from autorec_lite.models.ranking import autoencoder
-from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.autoencoder import ClickLayer, batch_logits, linear
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
 from autorec_lite.models.settings import FLAG, WIDTHS, widths_of
@@ -64,6 +64,7 @@ class DenoisingAutoencoder(RankingModel, saves={"network": "network_"}):
     patience: neural.Patience = 10
     learning_rate: neural.LearningRate = 3e-3
     batch_size: autoencoder.UsersPerStep = None
+    negatives: autoencoder.Negatives = 2048
     device: neural.Device = "auto"
     checkpoint: neural.CheckpointFolder = None
 
@@ -73,9 +74,11 @@ class DenoisingAutoencoder(RankingModel, saves={"network": "network_"}):
         neural.fit_network(self, clicks.matrix, self._loss, plan, validation, pretrain)
 
     def _loss(self, batch: Batch, epoch: int) -> Terms:
+        network, users = self.network_, batch.rows if self.user_vectors else None
         with fast_precision(batch.values.device):
-            logits = self.network_(batch.cells, batch.rows if self.user_vectors else None)
-        return {"loss": LIKELIHOODS[self.likelihood](logits, batch.cells).mean()}
+            hidden = network.inner(network.encode(batch.cells, users))
+            logits, clicks = batch_logits(network.way_out, hidden, batch.cells, self.negatives)
+        return {"loss": LIKELIHOODS[self.likelihood](logits, clicks).mean()}
 
     def _pretrain(self, clicks: csr_array, plan: Plan) -> None:
         require_mirrored(widths_of(self.hidden))

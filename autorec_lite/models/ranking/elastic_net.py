@@ -7,13 +7,23 @@ compiles them. scikit-learn's solver, called once per item, is about ten times s
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.memory import FULL_ENOUGH
-from autorec_lite.models.pairs import both_ways, compiled, count_shared, in_shares, largest
+from autorec_lite.models.pairs import (
+    BothWays,
+    both_ways,
+    compiled,
+    count_shared,
+    in_shares,
+    largest,
+)
 
 TOLERANCE = 1e-6  # stop when no weight can lower the loss by this share of its starting value
+# A sweep may go through the candidates' users and not their pairs, which are this much cheaper.
+PAIRS_PER_CLICK = 8
 NEWCOMERS = 250  # the most items that join the working set in one round
 
 
@@ -27,6 +37,7 @@ class Gram(NamedTuple):
     whole: Floats
     diagonal: Floats
     order: Indices  # each row's item. The solver is quickest with the most clicked first.
+    X: BothWays
 
 
 def gram_of(clicks: Ratings) -> Gram:
@@ -37,13 +48,13 @@ def gram_of(clicks: Ratings) -> Gram:
     starts = np.append(0, lengths * ~is_whole).cumsum()
     cells = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
     rows = np.where(is_whole, is_whole.cumsum() - 1, -1), np.zeros((is_whole.sum(), n), np.float32)
-    G = Gram(starts, *cells, *rows, clicks.item_counts[order].astype(np.float32), order)
+    G = Gram(starts, *cells, *rows, clicks.item_counts[order].astype(np.float32), order, X)
     in_shares(lambda items: _write_rows(X, items, G), n)
     return G
 
 
 @compiled
-def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newcomers: int) -> tuple:
+def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, pace: tuple) -> tuple:
     """For each of these items, the others that predict it and their weights.
 
     Only an item that shares over l1 users with it can get a weight, and most of those end at zero.
@@ -51,14 +62,21 @@ def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newco
     through the rest for any that should join, up to `candidates`.
     """
     pulls, places = np.zeros_like(G.diagonal), np.zeros(len(G.diagonal), np.uint32)
+    fitted, (newcomers, pairs_per_click) = np.zeros(len(G.X.user_starts), np.float32), pace
     sizes, end, room = np.zeros(len(items), np.int32), 0, len(items) * min(candidates, len(pulls))
     columns, values = np.empty(room, np.uint32), np.empty(room, np.float32)
     for at, item in enumerate(items):
         others, shared = _related(G, item, l1)
         b, curvature = np.zeros_like(shared), G.diagonal[others] + l2
         enough = TOLERANCE * G.diagonal[item]
+        by_users = pairs_per_click * G.diagonal[others].sum() < min(len(others), candidates) ** 2
         for left in range(candidates, 0, -newcomers):
-            pull = _less_rows(shared - l1 - l2 * b, others, b, G, pulls)  # minus the gradient
+            pull = shared - l1 - l2 * b  # less G b, this is minus the gradient
+            if not by_users:
+                pull = _less_rows(pull, others, b, G, pulls)
+            elif left < candidates:
+                for i, other in enumerate(others):
+                    pull[i] -= _sum_over_users(G.X, other, fitted)
             gains, chosen = np.maximum(pull / curvature, -b) ** 2 * curvature, b > 0
             if not (gains > enough).any():
                 break
@@ -66,11 +84,18 @@ def regress(G: Any, items: Indices, l1: float, l2: float, candidates: int, newco
             ranked = gains[waiting], G.order[others[waiting]]
             chosen[waiting[largest(*ranked, min(left, newcomers))]] = True
             working = np.flatnonzero(chosen)
-            hessian = _hessian(G, others[working], l2, places)
             turns = np.argsort(G.order[others[working]])
-            b[working] = _descend(hessian, turns, pull[working], b[working], enough / 10)
+            if by_users:
+                _descend_by_users(
+                    G, others, working[turns], shared - l1, l2, b, fitted, enough / 10
+                )
+            else:
+                hessian = _hessian(G, others[working], l2, places)
+                b[working] = _descend(hessian, turns, pull[working], b[working], enough / 10)
             if len(working) == len(others):
                 break
+        if by_users:
+            fitted[:] = 0
         for place in np.flatnonzero(b):
             columns[end], values[end] = others[place], b[place]
             sizes[at], end = sizes[at] + 1, end + 1
@@ -92,6 +117,42 @@ def _descend(hessian: Floats, turns: Indices, pull: Floats, b: Floats, enough: f
                     pull[j] -= step * row[j]
                 moving |= step * step * row[i] > enough
     return b
+
+
+@compiled
+def _descend_by_users(
+    G: Any,
+    items: Indices,
+    turns: Indices,
+    wanted: Floats,
+    l2: float,
+    b: Floats,
+    fitted: Floats,
+    enough: float,
+) -> None:
+    """The same steps with no table of pairs. `fitted` is kept equal to X b."""
+    moving, X = True, G.X
+    while moving:
+        moving = False
+        for i in turns:
+            item, curvature = items[i], G.diagonal[items[i]] + l2
+            pull = wanted[i] - l2 * b[i] - _sum_over_users(X, item, fitted)
+            step = max(pull / curvature, -b[i])
+            if step:
+                b[i] += step
+                for cell in range(
+                    np.uint64(X.item_starts[item]), np.uint64(X.item_starts[item + 1])
+                ):
+                    fitted[X.users[cell]] += step
+                moving |= step * step * curvature > enough
+
+
+@njit(inline="always")
+def _sum_over_users(X: Any, item: int, values: Floats) -> np.float32:
+    total = np.float32(0)
+    for cell in range(np.uint64(X.item_starts[item]), np.uint64(X.item_starts[item + 1])):
+        total += values[X.users[cell]]
+    return total
 
 
 @compiled

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models import neural
 from autorec_lite.models.ranking import autoencoder
-from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.autoencoder import ClickLayer, batch_logits, linear
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, Likelihood
 from autorec_lite.models.ranking.prior import Beta, Clusters, NumberOfClusters, divergences
@@ -58,6 +58,7 @@ class LinearVAE(RankingModel, saves={"network": "network_"}):
     patience: neural.Patience = None
     learning_rate: neural.LearningRate = 1e-2
     batch_size: autoencoder.UsersPerStep = None
+    negatives: autoencoder.Negatives = 2048
     device: neural.Device = "auto"
     checkpoint: neural.CheckpointFolder = None
 
@@ -71,7 +72,7 @@ class LinearVAE(RankingModel, saves={"network": "network_"}):
         mu = network.encoder(clicks)
         z = mu + (network.log_variance / 2).exp() * torch.randn_like(mu)
         with fast_precision(z.device):
-            logits = network.decoder(z)
+            logits, clicks = batch_logits(network.decoder, z, clicks, self.negatives)
         kl = sum(divergences(mu, network.log_variance, z, network.clusters).values())
         losses = LIKELIHOODS[self.likelihood](logits, clicks) + self.beta * kl
         activity = clicks.row_starts.diff().clamp(1) / (len(self.train_) / self.train_.n_users)

@@ -16,7 +16,7 @@ from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.data.splits import require_clicks
 from autorec_lite.models import neural
 from autorec_lite.models.ranking import autoencoder
-from autorec_lite.models.ranking.autoencoder import ClickLayer, linear
+from autorec_lite.models.ranking.autoencoder import ClickLayer, batch_logits, linear
 from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.likelihoods import multinomial_loss
 from autorec_lite.models.ranking.prior import Beta, Clusters, NumberOfClusters, divergences
@@ -51,12 +51,15 @@ class VAENetwork(nn.Module):
         return self.decoder(self.encode(clicks)[0])
 
 
-def vae_loss(network: VAENetwork, clicks: Cells, epsilon: Tensor, beta: float) -> Terms:
+def vae_loss(
+    network: VAENetwork, clicks: Cells, epsilon: Tensor, beta: float, negatives: int | None = None
+) -> Terms:
     """Reconstruction + beta (KL of z + KL of y), averaged over users. epsilon is N(0, I) noise."""
+    way_out = network.decoder[-1]
     with fast_precision(epsilon.device):
         mu, log_variance = network.encode(clicks)
         z = mu + (log_variance / 2).exp() * epsilon
-        logits = network.decoder(z)
+        logits, clicks = batch_logits(way_out, network.decoder[:-1](z), clicks, negatives)
     terms = {"reconstruction": multinomial_loss(logits, clicks)}
     terms |= divergences(mu, log_variance, z, network.clusters)
     terms["loss"] = terms["reconstruction"] + beta * (terms["kl_z"] + terms["kl_y"])
@@ -83,6 +86,7 @@ class ClusterVAE(RankingModel, saves={"network": "network_", "cluster_sizes": "c
     ] = 10
     learning_rate: neural.LearningRate = 3e-3
     batch_size: autoencoder.UsersPerStep = None
+    negatives: autoencoder.Negatives = 2048
     device: neural.Device = "auto"
     checkpoint: neural.CheckpointFolder = None
 
@@ -102,7 +106,7 @@ class ClusterVAE(RankingModel, saves={"network": "network_", "cluster_sizes": "c
         def loss(batch: Batch, epoch: int) -> Terms:
             beta = self.beta * min(epoch / max(min(self.warm_up_epochs, plan.epochs), 1), 1)
             epsilon = torch.randn(len(batch.rows), self.latent, device=batch.values.device)
-            terms = vae_loss(self.network_, batch.cells, epsilon, beta)
+            terms = vae_loss(self.network_, batch.cells, epsilon, beta, self.negatives)
             return terms | {"beta": torch.tensor(beta, dtype=torch.float64)}
 
         earliest = max(self.warm_up_epochs, SETTLING_EPOCHS)

@@ -111,6 +111,16 @@ class AutoRec(RatingModel, saves={"network": "network_", "codes": "codes_"}):
         codes = torch.from_numpy(self.codes_) if finished else self._encode(self._inputs)
         return self._decode(codes, users, items)
 
+    @torch.no_grad()
+    def _predict_rows(self, users: Indices) -> Floats:
+        network, codes = self.network_, torch.from_numpy(self.codes_)
+        if self.by == "item":
+            outputs = torch.addmm(network.b[users, None], network.W[users], codes.T)
+        else:
+            outputs = torch.addmm(network.b, codes[users], network.W.T)
+        stars = network.f(outputs).numpy()
+        return stars + self._baseline_rows(users) if self._uses_baseline() else stars
+
     def reconstruct(self, ratings: Ratings) -> Floats:
         """Feed in any item's (or user's) ratings, and return the output at those same cells.
 

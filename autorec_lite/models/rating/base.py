@@ -1,6 +1,7 @@
 """The base of every rating model: ids, the rating scale, cold cases, tuning and refitting."""
 
 from abc import abstractmethod
+from copy import copy
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -15,12 +16,13 @@ from autorec_lite.data.splits import split_ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models.base import Model
 from autorec_lite.models.rating.biases import BIAS_PENALTY, fit_biases
-from autorec_lite.models.settings import FLAG, check_settings
+from autorec_lite.models.settings import AMOUNT, FLAG, Rule, check_settings
 from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
 ONE_STAR, FIVE_STARS = 1.0, 5.0
 MIN_RATINGS_TO_TUNE = 50
+BIAS_PENALTIES, SHARES, CLEAR_GAIN = (1.0, 2.0, 4.0, 8.0), (0.0, 0.25, 0.5, 0.75, 1.0), 0.001
 FOR_NEWCOMERS = "To serve a newcomer from a history, use a ranking model such as ease or mult-vae."
 SAVES = {
     "lowest": "lowest_",
@@ -44,6 +46,15 @@ class RatingModel(Model, saves=SAVES):
     refit: Annotated[bool, FLAG, "after choosing on validation ratings, learn from those too."] = (
         True
     )
+    toward_biases: Annotated[
+        float | None,
+        Rule("a number from 0 to 1", lambda share: AMOUNT.allows(share) and share <= 1),
+        "the share of each prediction that is left to the biases. None: 0, unless the model "
+        "chooses its penalty and does clearly better with more, as on very sparse ratings.",
+    ] = None
+    bias_penalty: Annotated[
+        float | None, AMOUNT, "on those biases. None: 4, or chosen along with `toward_biases`."
+    ] = None
 
     @abstractmethod
     def _predict(self, users: Indices, items: Indices) -> Floats:
@@ -101,15 +112,51 @@ class RatingModel(Model, saves=SAVES):
             raise UnknownIdError(f"{error} {FOR_NEWCOMERS}") from None
 
     def _score_users(self, users: Indices) -> Floats:
+        stars = self._predict_rows(users)  # not clipped, which would tie the best
+        if share := self._toward_biases():
+            stars += share * (self._baseline_rows(users) - stars)
+        cold_users, cold_items = ~self.user_is_warm_[users], np.flatnonzero(~self.item_is_warm_)
+        stars[:, cold_items] = self._fallback(users[:, None], cold_items)
+        stars[cold_users] = self._fallback(users[cold_users, None], np.arange(stars.shape[1]))
+        return stars
+
+    def _predict_rows(self, users: Indices) -> Floats:
+        """These users' stars for every item. A model may know a quicker way than pair by pair."""
         items = np.arange(self.train_.n_items)
-        stars = self._predict_any(np.repeat(users, len(items)), np.tile(items, len(users)))
-        return stars.reshape(len(users), len(items))  # not clipped, which would tie the best
+        stars = self._predict_own(np.repeat(users, len(items)), np.tile(items, len(users)))
+        return stars.reshape(len(users), len(items))
 
     def _as_table(self, items: Indices, scores: Floats) -> pd.DataFrame:
         return super()._as_table(items, self._to_ratings(scores))
 
     def _bias_penalty(self) -> float:
-        return BIAS_PENALTY
+        chosen = self.chosen_.get("bias_penalty", BIAS_PENALTY)
+        return chosen if self.bias_penalty is None else self.bias_penalty
+
+    def _toward_biases(self) -> float:
+        chosen = self.chosen_.get("toward_biases", 0)
+        return chosen if self.toward_biases is None else self.toward_biases
+
+    def _after_trials(self, validation: Ratings) -> None:
+        """A model that tunes itself must not lose to tuned biases."""
+        if "penalty" not in self.chosen_ or self.toward_biases is not None:
+            return
+        stars = self._to_stars(self.train_)
+
+        def variant(penalty: float, share: float) -> Self:
+            model = copy(self)
+            model.mean_, model.user_biases_, model.item_biases_ = fit_biases(stars, penalty)
+            model.chosen_ = self.chosen_ | {"bias_penalty": penalty, "toward_biases": share}
+            return model
+
+        def error(model: Self) -> float:
+            return model._scorer(validation).score()
+
+        penalties = BIAS_PENALTIES if self.bias_penalty is None else [self.bias_penalty]
+        penalty = min(penalties, key=lambda penalty: error(variant(penalty, 1)))
+        best = min((variant(penalty, share) for share in SHARES), key=error)
+        if error(best) < (1 - CLEAR_GAIN) * error(self):
+            self.__dict__.update(vars(best))
 
     def _prepare(self, ratings: Ratings) -> Ratings:
         super()._prepare(ratings)
@@ -125,6 +172,7 @@ class RatingModel(Model, saves=SAVES):
         return Validation(
             "validation_rmse",
             lambda: rmse(validation.values, self._to_ratings(self._predict_any(users, items))),
+            data=validation,
         )
 
     def _is_warm(self, users: Indices, items: Indices) -> Mask:
@@ -132,13 +180,24 @@ class RatingModel(Model, saves=SAVES):
         return known & self.user_is_warm_[users] & self.item_is_warm_[items]
 
     def _predict_any(self, users: Indices, items: Indices) -> Floats:
-        warm = self._is_warm(users, items)
-        midpoint = np.full(len(users), (ONE_STAR + FIVE_STARS) / 2)
-        stars = self._baseline(users, items) if self.cold == "biases" else midpoint
+        stars = self._predict_own(users, items)
+        if share := self._toward_biases():
+            stars += share * self._is_warm(users, items) * (self._baseline(users, items) - stars)
+        return stars
+
+    def _predict_own(self, users: Indices, items: Indices) -> Floats:
+        warm, stars = self._is_warm(users, items), self._fallback(users, items)
         if warm.any():
             predicted = self._predict(users[warm], items[warm])
             stars[warm] = self._checked(predicted, (int(warm.sum()),), "_predict")
         return stars
+
+    def _fallback(self, users: Indices, items: Indices) -> Floats:
+        stars = self._baseline(users, items)
+        return stars if self.cold == "biases" else np.full_like(stars, (ONE_STAR + FIVE_STARS) / 2)
+
+    def _baseline_rows(self, users: Indices) -> Floats:
+        return np.add.outer(self.mean_ + self.user_biases_[users], self.item_biases_, dtype="f4")
 
     def _baseline(self, users: Indices, items: Indices) -> Floats:
         user_biases = np.where(users == UNKNOWN, 0, self.user_biases_[users])

@@ -21,6 +21,9 @@ class MeanBaseline(RatingModel):
     def _predict(self, users: Indices, items: Indices) -> Floats:
         return self._baseline(users, items)
 
+    def _predict_rows(self, users: Indices) -> Floats:
+        return self._baseline_rows(users)
+
     def _bias_penalty(self) -> float:
         return math.inf
 
@@ -36,8 +39,14 @@ class BiasBaseline(RatingModel):
     def _predict(self, users: Indices, items: Indices) -> Floats:
         return self._baseline(users, items)
 
+    def _predict_rows(self, users: Indices) -> Floats:
+        return self._baseline_rows(users)
+
     def _bias_penalty(self) -> float:
         return self.penalty or 0
+
+    def _after_trials(self, validation: Ratings) -> None:
+        """These are the tuned biases."""
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         return {"penalty": doublings(BIAS_PENALTY)}

@@ -61,5 +61,11 @@ class BayesianMF(RatingModel, saves={"offsets": "offsets_", "factors": "factors_
         tastes = sampled_product(cells, P, Q).numpy()[places].astype(np.float64)
         return self.mean_ + tastes + self.offsets_[users] + self.offsets_[n_users + items]
 
+    def _predict_rows(self, users: Indices) -> Floats:
+        n_users = self.train_.n_users
+        P, Q = torch.from_numpy(self.factors_).tensor_split([n_users])
+        offsets = np.add.outer(self.mean_ + self.offsets_[users], self.offsets_[n_users:])
+        return (P[users] @ Q.T).numpy() + offsets
+
     def _floats_needed(self, train: Ratings) -> float:
         return (train.n_users + train.n_items) * (4 * (self.rank + 1) ** 2 + 6 * self.patterns)

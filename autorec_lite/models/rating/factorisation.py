@@ -10,7 +10,6 @@ from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models import neural
 from autorec_lite.models.rating.base import RatingModel
-from autorec_lite.models.rating.biases import BIAS_PENALTY
 from autorec_lite.models.settings import AMOUNT, COUNT, one_of
 from autorec_lite.models.tuning import doublings
 from autorec_lite.sparse import Cells, from_pairs, sampled_product
@@ -64,12 +63,18 @@ class BiasedMF(RatingModel, saves={"network": "network_"}):
         error = (self.mean_ + model(cells) - batch.values).square().sum()
         factors = _weighted_norm(model.P, cells) + _weighted_norm(model.Q, cells.transposed[0])
         biases = model.user_biases.square().sum() + model.item_biases.square().sum()
-        return {"loss": error + (self.penalty or 0) * factors + BIAS_PENALTY * biases}
+        return {"loss": error + (self.penalty or 0) * factors + self._bias_penalty() * biases}
 
     @torch.no_grad()
     def _predict(self, users: Indices, items: Indices) -> Floats:
         cells, places = from_pairs(users, items, self.train_.matrix.shape, neural.device_of(self))
         return self.mean_ + self.network_(cells).cpu().numpy()[places].astype(np.float64)
+
+    @torch.no_grad()
+    def _predict_rows(self, users: Indices) -> Floats:
+        model = self.network_
+        biases = self.mean_ + model.user_biases[users, None] + model.item_biases
+        return biases.addmm_(model.P[users], model.Q.T).numpy()
 
     def _new_network(self) -> Factors:
         return Factors(self.train_.n_users, self.train_.n_items, self.rank)

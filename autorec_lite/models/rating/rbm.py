@@ -134,6 +134,17 @@ class RBM(RatingModel, saves={"network": "network_", "levels": "levels_", "codes
         probabilities = self.network_.level_probabilities(cells, codes).cpu().numpy()
         return (self.levels_ @ probabilities)[places]
 
+    @torch.no_grad()
+    def _predict_rows(self, users: Indices) -> Floats:
+        machine, codes = self.network_, torch.from_numpy(self.codes_)
+        W = machine.W.unflatten(0, (-1, machine.n_levels)).transpose(0, 1)  # (levels, d, hidden)
+        biases = machine.visible_bias.view(-1, machine.n_levels).T
+        if self.by == "item":
+            logits = (W[:, users] @ codes.T).add_(biases[:, users, None])
+        else:
+            logits = (codes[users] @ W.mT).add_(biases[:, None])
+        return torch.tensordot(logits.new_tensor(self.levels_), logits.softmax(dim=0), 1).numpy()
+
     def _new_network(self) -> Machine:
         _, d = oriented(self.by, *self.train_.matrix.shape)
         return Machine(d, len(self.levels_), self.hidden)

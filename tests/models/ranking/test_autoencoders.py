@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import random_array
 from sklearn.metrics import adjusted_rand_score
 from torch import distributions as D
 from torch.nn.functional import normalize
 
 import autorec_lite as al
-from autorec_lite.models.ranking.likelihoods import logistic_loss
+from autorec_lite.models.ranking.autoencoder import batch_logits
+from autorec_lite.models.ranking.likelihoods import LIKELIHOODS, logistic_loss
 from autorec_lite.models.ranking.vae import VAENetwork, vae_loss
 from autorec_lite.sparse import from_scipy
 from autorec_lite.training import Batch, hardware, seeded
@@ -120,3 +122,16 @@ def test_a_user_with_no_known_item_gets_no_cluster(user_split, from_rows):
     model = al.ClusterVAE(hidden=8, latent=4, epochs=1, progress=False).fit(user_split.train)
     with pytest.raises(ValueError, match="'new' clicked no item that the model knows"):
         model.cluster_probabilities(from_rows([("new", -1)]))
+
+
+@pytest.mark.parametrize("likelihood", LIKELIHOODS)
+def test_a_sample_of_the_unclicked_items_estimates_the_whole_loss(likelihood):
+    torch.manual_seed(0)
+    way_out, hidden = torch.nn.Linear(8, 5000), torch.randn(20, 8)
+    way_out.bias.data -= 9
+    clicks, _ = from_scipy(random_array((20, 5000), density=0.002, format="csr", rng=0))
+    whole, sampled = (batch_logits(way_out, hidden, clicks, n) for n in (None, 500))
+    assert sampled[0].shape[1] == len(clicks.columns.unique()) + 500
+    torch.testing.assert_close(sampled[0].take(sampled[1].flat), whole[0].take(clicks.flat))
+    losses = (LIKELIHOODS[likelihood](*pair) for pair in (sampled, whole))
+    torch.testing.assert_close(*losses, rtol=0.01, atol=0)

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from threadpoolctl import threadpool_limits
 
 import autorec_lite as al
-from autorec_lite.models.ranking import elastic_net
+from autorec_lite.models.ranking import ease, elastic_net
 
 
 @pytest.fixture
@@ -39,6 +39,45 @@ def test_ease_on_the_users_side_gives_the_same_scores(clicks):
     B = np.eye(len(P)) - P / P.diagonal()
     assert model.inverse_.shape == (100, 100)
     np.testing.assert_allclose(model._score(train.matrix[90:110]), X[90:110] @ B, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_users", [100, 250])
+def test_every_setting_of_ease_on_both_sides_against_a_weighted_ridge(clicks, n_users):
+    train, X, item = clicks[0].select_users(np.arange(n_users)), clicks[1][:n_users], clicks[2]
+    model = al.EASE(penalty=9, penalty_per_click=0.5, balance=0.5, discount=0.2).fit(train)
+    stretch, weights = np.sqrt(9 + 0.5 * X.sum(axis=0)), (X.sum(axis=1) / X.sum(axis=1).mean())
+    inputs = np.delete(X / stretch, item, axis=1)
+    ridge = Ridge(alpha=1, fit_intercept=False).fit(inputs, X[:, item], weights**-0.5)
+    expected = ridge.predict(inputs) * X[:, item].sum() ** -0.2
+    assert (model.weights_ is None) == (n_users == 100)
+    np.testing.assert_allclose(model._score(train.matrix)[:, item], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["ease", "slim", "item-knn", "wmf"])
+def test_a_default_chooses_its_settings_and_then_learns_from_everyone(name, user_split):
+    tuned = al.make_model(name, progress=False).fit(user_split.train)
+    given = al.make_model(name, progress=False, **tuned.chosen_).fit(user_split.train)
+    assert len(tuned.trials_) > 2
+    assert given.trials_.empty
+    assert tuned.recommend_many().equals(given.recommend_many())
+
+
+def test_a_large_ease_is_inverted_once_to_tune_and_once_to_finish(user_split, monkeypatch):
+    calls, invert = [], ease.ridge_inverse
+    monkeypatch.setattr(ease, "LARGEST_SEARCHED", 10)
+    monkeypatch.setattr(ease, "ridge_inverse", lambda *given: calls.append(1) or invert(*given))
+    model = al.EASE().fit(user_split.train)
+    assert (len(calls), list(model.chosen_)) == (2, ["discount"])
+    assert model.trials_["validation_ndcg@100"].nunique() >= 3
+
+
+def test_slim_is_the_same_through_users_as_through_pairs(clicks, monkeypatch):
+    def weights(pairs_per_click):
+        monkeypatch.setattr(elastic_net, "PAIRS_PER_CLICK", pairs_per_click)
+        return al.SLIM(l2=20, progress=False).fit(clicks[0]).weights_.toarray()
+
+    monkeypatch.setattr(elastic_net, "NEWCOMERS", 20)
+    np.testing.assert_allclose(weights(0), weights(10**6), atol=1e-4)
 
 
 def test_slim_is_an_elastic_net_on_the_other_items(clicks):
@@ -94,7 +133,7 @@ def test_a_wide_catalogue_needs_no_table_of_item_pairs():
 import autorec_lite as al
 ratings = al.synthetic_ratings(3000, 200_000, 60_000)
 assert 4 * ratings.n_items**2 > 4e9
-for model in al.EASE(), al.ItemKNN(), al.SLIM():
+for model in al.EASE(penalty=9), al.ItemKNN(neighbours=9, shrinkage=9), al.SLIM(l2=9):
     model.fit(ratings.to_clicks(1, 1)).recommend(user=1)
 al.RatingKNN().fit(ratings).recommend(user=1)
 print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))

@@ -1,3 +1,5 @@
+from copy import copy
+
 """What every rating model promises."""
 
 import numpy as np
@@ -110,3 +112,23 @@ def test_the_ladder_climbs_either_way(best):
     values = doublings(8)
     (at,) = climb({"x": values}, lambda place: abs(np.log(values[place[0]] / best)))
     assert values[at] == best
+
+
+@pytest.mark.parametrize("name", ["autorec-dropout", "biased-mf", "i-rbm"])
+def test_a_model_that_tunes_itself_falls_back_on_biases_that_explain_everything(name, ratings):
+    random = np.random.default_rng(0)
+    users, items = random.normal(size=ratings.n_users), random.normal(size=ratings.n_items)
+    stars = users[ratings.user_indices] + items[ratings.item_indices]
+    split = al.split_ratings(ratings.with_values(stars + random.normal(0, 0.3, len(stars))))
+    ours, biases = (
+        al.evaluate(al.make_model(each, progress=False).fit(split.train), split.test)["rmse"]
+        for each in (name, "biases")
+    )
+    assert ours < 1.01 * biases
+
+
+def test_a_list_has_the_ratings_that_predict_gives(model):
+    for each in (model, copy(model).set_params(toward_biases=0.3)):
+        table = each.recommend_many(n=1000)
+        predicted = each.predict(table["user"], table["item"])
+        np.testing.assert_allclose(table["score"], predicted, atol=1e-4)
