@@ -1,6 +1,6 @@
-from copy import copy
-
 """What every rating model promises."""
+
+from copy import copy
 
 import numpy as np
 import pandas as pd
