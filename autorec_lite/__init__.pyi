@@ -1,9 +1,11 @@
 from .data.datasets import load_dataset as load_dataset
 from .data.datasets import load_movielens as load_movielens
+from .data.future import split_by_time as split_by_time
 from .data.notices import Notice as Notice
 from .data.ratings import Ratings as Ratings
 from .data.reading.reader import read_ratings as read_ratings
 from .data.splits import HeldOutUsers as HeldOutUsers
+from .data.splits import folds as folds
 from .data.splits import split_ratings as split_ratings
 from .data.splits import split_users as split_users
 from .data.synthetic import synthetic_ratings as synthetic_ratings
@@ -23,6 +25,7 @@ from .models.ranking.item_item import ItemKNN as ItemKNN
 from .models.ranking.linear_vae import LinearVAE as LinearVAE
 from .models.ranking.own import NeuralRanker as NeuralRanker
 from .models.ranking.popularity import Popularity as Popularity
+from .models.ranking.popularity import Trending as Trending
 from .models.ranking.vae import ClusterVAE as ClusterVAE
 from .models.rating.autorec import AutoRec as AutoRec
 from .models.rating.base import RatingModel as RatingModel

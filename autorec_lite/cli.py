@@ -163,27 +163,67 @@ def find(path: Path, text: str) -> None:
 
 
 @commands.command()
-@click.option("--model", "names", multiple=True, required=True, help=f"{MODEL_HELP} Repeat it.")
+@click.option("--model", "names", multiple=True, help=f"{MODEL_HELP} Repeat it.")
+@click.option(
+    "--split",
+    "how",
+    type=click.Choice(["time", "random"]),
+    help="By default, by time if FILE has times.",
+)
+@click.option("--test", "test_file", type=FILE, help="Learn from all of FILE, and score on this.")
+@click.option("--metric", "metrics", multiple=True, help="Such as precision@10. Repeat it.")
+@click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="For each model that has it."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @learning
 def evaluate(
-    file: str, names: list[str], as_json: bool, seed: int, min_rating: Any, **reading: Any
+    file: str,
+    names: list[str],
+    how: str | None,
+    test_file: Path | None,
+    metrics: list[str],
+    settings: list[str],
+    as_json: bool,
+    seed: int,
+    min_rating: Any,
+    **reading: Any,
 ) -> None:
-    """Fit models on part of FILE, and score them on a held-out tenth against the first."""
+    """Fit models on part of FILE, and score them on a held-out tenth against the first.
+
+    With no model named, that is the baseline: popularity, and trending after a split by time.
+    """
     from autorec_lite.data.export import as_text
 
+    if how and test_file:
+        raise ValueError("Give --split or --test, not both.")
     data = _read(file, **reading)
-    chosen = {name: _model(name, seed, {}) for text in names for name in _ids(text)}
+    test = _read(str(test_file), **reading) if test_file else None
+    from autorec_lite.evaluation import RATING_METRICS, parse_list_metric
+
+    names, metrics = ([part for text in texts for part in _ids(text)] for texts in (names, metrics))
+    for metric in set(metrics) - set(RATING_METRICS):
+        parse_list_metric(metric)  # now, and not after the fits
+    chosen = {name: _model(name, seed, {}) for name in names}
     ranks = {isinstance(model, al.RankingModel) for model in chosen.values()}
-    if len(ranks) != 1:
+    if len(ranks := ranks or {not set(metrics) & set(RATING_METRICS)}) != 1:
         raise ValueError("Give rating models or ranking models: they have different metrics.")
-    split: Any
-    if ranks == {True}:
-        split = al.split_users(data.to_clicks(min_rating), seed, validation=0)
-    else:
+    if not (as_clicks := ranks.pop()):
         _require_stars(data, min_rating)
-        split = al.split_ratings(data, seed, validation=0)
-    table = al.compare({name: model.fit(split.train) for name, model in chosen.items()}, split.test)
+    elif errors := set(metrics) & set(RATING_METRICS):
+        raise ValueError(f"A ranking model predicts no ratings, so it has no {errors.pop()}.")
+    train, held_out = _split(data, test, how, as_clicks, min_rating, seed)
+    baselines = (
+        ["popularity", "trending"][: 1 + (train.times is not None)] if as_clicks else ["biases"]
+    )
+    chosen = chosen or {name: _model(name, seed, {}) for name in baselines}
+    for name, value in map(_setting, settings):
+        having = [model for model in chosen.values() if name in model.get_params()]
+        for model in having or chosen.values():  # which will say what they have
+            model.set_params(**{name: value})
+    table = al.compare(
+        {name: model.fit(train) for name, model in chosen.items()}, held_out, metrics
+    )
     click.echo(table.to_json(orient="index", indent=2) if as_json else as_text(table, index=True))
 
 
@@ -252,6 +292,32 @@ def _read(file: str, clicks: bool, rating: Any, **options: Any) -> "al.Ratings":
     if clicks or any(value is not None and value is not False for value in given):
         raise ValueError(f"{file} is a data set, and takes none of the options for reading a file.")
     return al.load_dataset(file)
+
+
+def _split(
+    data: "al.Ratings", test: Any, how: str | None, as_clicks: bool, min_rating: Any, seed: int
+) -> tuple["al.Ratings", Any]:
+    """Return what to learn from and what to score on, and say how they were chosen."""
+    from autorec_lite.data.scale import scale_of
+
+    if test is not None:
+        _tell(f"Scored on the test file's {len(test):,} rows.")
+        if not as_clicks:
+            return data, test
+        least = scale_of(data.values).top_quarter if min_rating is None else min_rating
+        return data.to_clicks(min_rating, min_per_user=1), test.to_clicks(least, min_per_user=1)
+    has_times = data.times is not None and data.times.min() < data.times.max()
+    split: Any
+    if how == "time" or (how is None and has_times):
+        data = data.to_clicks(min_rating, min_per_user=1) if as_clicks else data
+        split = al.split_by_time(data, validation=0)
+        _tell(f"Split by time, at {split.cut}. For the papers' protocol, give --split random.")
+    else:
+        hold_out = al.split_users if as_clicks else al.split_ratings
+        split = hold_out(data.to_clicks(min_rating) if as_clicks else data, seed, validation=0)
+        why = "" if how else ", for lack of times that differ"
+        _tell(f"Split at random{why}. That flatters a model, which gets to learn from the future.")
+    return split.train, split.test
 
 
 def _require_stars(data: "al.Ratings", min_rating: float | None) -> None:

@@ -37,6 +37,44 @@ def ndcg_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
     return (top * discounts[: top.shape[1]]).sum(axis=1) / discounts.cumsum()[best_possible - 1]
 
 
+def precision_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """The share of each user's top k that are targets."""
+    return _top(k, hits, n_targets)[0].sum(axis=1) / k
+
+
+def hit_rate_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """One for each user with a target in the top k."""
+    return _top(k, hits, n_targets)[0].any(axis=1).astype(float)
+
+
+def map_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """Each user's precision at each hit in the top k, summed, over min(k, targets)."""
+    top, best_possible = _top(k, hits, n_targets)
+    return (top * top.cumsum(axis=1) / np.arange(1, top.shape[1] + 1)).sum(axis=1) / best_possible
+
+
+def mrr_at(k: int, hits: ArrayLike, n_targets: ArrayLike) -> Floats:
+    """One over the rank of each user's first hit, or zero if the top k has none."""
+    top = _top(k, hits, n_targets)[0]
+    return top.any(axis=1) / (top.argmax(axis=1) + 1)
+
+
+def coverage_at(k: int, lists: ArrayLike, shares: ArrayLike) -> float:
+    """The share of the catalogue that is in anyone's top k.
+
+    `lists` is (users, ranks) of item indices, padded with -1. `shares` has, for each item, the
+    share of the training users who had it.
+    """
+    return len(np.setdiff1d(np.asarray(lists)[:, :k], [-1])) / np.size(shares)
+
+
+def novelty_at(k: int, lists: ArrayLike, shares: ArrayLike) -> Floats:
+    """The mean of -log2(share) over each user's top k: the bits of surprise in an item."""
+    top = np.asarray(lists)[:, :k]
+    bits = np.where(top >= 0, -np.log2(shares)[top], 0)
+    return bits.sum(axis=1) / np.maximum((top >= 0).sum(axis=1), 1)
+
+
 def _errors(actual: ArrayLike, predicted: ArrayLike) -> Floats:
     actual, predicted = np.asarray(actual, dtype=float), np.asarray(predicted, dtype=float)
     if actual.shape != predicted.shape or not actual.size:

@@ -68,9 +68,34 @@ def test_evaluate_gives_pythons_figures(run, ratings):
     assert "ndcg@100 vs popularity" in run("evaluate ratings.csv --model popularity,ease")[1]
 
 
+def test_evaluate_splits_by_time_if_it_can_and_says_which(run, ratings):
+    ratings.to_frame(times=True).to_csv("dated.csv", index=False)
+    _, output, errors = run("evaluate dated.csv --metric mrr@5 --set half_life=0.1 --json")
+    split = al.split_by_time(ratings.to_clicks(min_per_user=1), validation=0)
+    expected = al.evaluate(al.Trending(half_life=0.1).fit(split.train), split.test, "mrr@5")
+    assert list(json.loads(output)) == ["popularity", "trending"]
+    assert json.loads(output)["trending"]["mrr@5"] == pytest.approx(expected["mrr@5"])
+    assert "Split by time" in errors
+    assert "Split at random." in run("evaluate dated.csv --split random")[2]
+    assert "for lack of times" in run("evaluate ratings.csv")[2]
+
+
+@pytest.mark.parametrize(("name", "metric"), [("biases", "mae"), ("popularity", "precision@5")])
+def test_evaluate_scores_a_given_test_file(run, split, name, metric):
+    for part in ("train", "test"):
+        getattr(split, part).to_frame().to_csv(f"{part}.csv", index=False)
+    scores = json.loads(run(f"evaluate train.csv --test test.csv --metric {metric} --json")[1])
+    train, test = (p if name == "biases" else p.to_clicks(4, 1) for p in (split.train, split.test))
+    expected = al.evaluate(al.make_model(name).fit(train), test, metric)[metric]
+    assert scores[name][metric] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
+        ("evaluate ratings.csv --split time --model biases", "needs times"),
+        ("evaluate ratings.csv --metric luck@5", "not 'luck@5'"),
+        ("evaluate ratings.csv --model ease --metric rmse", "predicts no ratings"),
         ("train missing.csv --out m", "does not exist"),
         ("train titles.csv --out m", "no column for the user"),
         ("train ratings.csv --model best --out m", "must be one of"),

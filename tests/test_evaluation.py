@@ -150,3 +150,35 @@ print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in l
 """
     peak_kb = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert int(peak_kb) < 1_000_000
+
+
+@pytest.mark.parametrize("name", ["popularity", "biases"])
+def test_the_lists_that_are_scored_are_the_lists_that_are_served(name, split):
+    model, liked = al.make_model(name), split.test.to_clicks(4, min_per_user=1)
+    train = split.train.to_clicks(4, min_per_user=1)
+    model.fit(train if name == "popularity" else split.train)
+    liked = liked.select_users(liked.user_ids.isin(train.user_ids))
+    served = model.recommend_many(liked.user_ids, n=5).merge(liked.to_frame())
+    for test in (liked, al.HeldOutUsers(train, liked)):
+        test = (
+            split.test.select_users(split.test.user_ids.isin(liked.user_ids))
+            if (name, test) == ("biases", liked)
+            else test
+        )
+        precision = al.evaluate(model, test, ["precision@5"])["precision@5"]
+        assert precision == pytest.approx(len(served) / 5 / liked.n_users)
+
+
+def test_the_papers_protocol_still_ranks_what_a_user_rated_low(user_split):
+    assert user_split.train.disliked
+    assert user_split.test.history.disliked is None
+
+
+def test_errors_and_lists_in_one_table(split):
+    models = {name: al.make_model(name).fit(split.train) for name in ("mean", "biases")}
+    table = al.compare(models, split.test, ["rmse", "map@5", "coverage@5"])
+    assert table["rmse"]["biases"] == al.evaluate(models["biases"], split.test)["rmse"]
+    assert table["map@5 vs mean"]["biases"] == pytest.approx(table["map@5"].diff()["biases"])
+    assert "95% low" not in al.compare(models, split.test, "coverage@5")
+    with pytest.raises(ValueError, match="Coverage belongs"):
+        al.per_user(models["mean"], split.test, ["coverage@5"])

@@ -20,23 +20,21 @@ def tabs_and_flags(folder: Folder) -> Ratings:
     """MovieLens 100K, which has a column for each genre."""
     films, names = (_table(folder / name, "|", "latin-1") for name in ("u.item", "u.genre"))
     genres = ["|".join(names[0][flags == 1]) for flags in films.iloc[:, 5:].to_numpy()]
-    return _rated(
-        folder / "u.data", films[[0, 1]].assign(genres=genres), sep="\t", usecols=[0, 1, 2]
-    )
+    return _rated(folder / "u.data", films[[0, 1]].assign(genres=genres), sep="\t")
 
 
 def double_colons(folder: Folder, encoding: str = "utf-8") -> Ratings:
     """MovieLens 1M and 10M, and MovieTweetings, whose ids are IMDb's less their leading zeros."""
     films = _table(folder / "movies.dat", "::", encoding).drop_duplicates(0)
     # pandas' fast parser takes one-character separators, so "::" is read as ":" twice.
-    return _rated(folder / "ratings.dat", films, sep=":", usecols=[0, 2, 4])
+    return _rated(folder / "ratings.dat", films, sep=":", usecols=[0, 2, 4, 6])
 
 
 def commas(folder: Folder) -> Ratings:
     """The later MovieLens sets."""
     with (folder / "movies.csv").open("rb") as file:
         films = pd.read_csv(file, na_filter=False)
-    return _rated(folder / "ratings.csv", films, usecols=[0, 1, 2], skiprows=1)
+    return _rated(folder / "ratings.csv", films, skiprows=1)
 
 
 def lastfm(folder: Folder) -> Ratings:
@@ -70,7 +68,7 @@ def _table(
 def _rated(path: Folder, films: pd.DataFrame, **layout: Any) -> Ratings:
     with path.open("rb") as file:
         frame = pd.read_csv(file, header=None, **layout).set_axis(
-            ["user", "item", "rating"], axis=1
+            ["user", "item", "rating", "timestamp"], axis=1
         )
     films = films.set_axis(["item", "title", "genres"], axis=1).set_index("item")
     return Ratings.from_frame(frame, films.assign(title=films["title"].map(html.unescape)))

@@ -1,17 +1,18 @@
 """The one data type: a sparse users-by-items matrix that knows its ids."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, number_ids
+from autorec_lite.data.frames import parts_of
+from autorec_lite.data.ids import UNKNOWN, Indices, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.scale import checked_scale
 from autorec_lite.data.titles import matching_titles
@@ -30,6 +31,8 @@ class Ratings:
     item_ids: pd.Index
     catalogue: pd.DataFrame | None = None  # title and genres, one row per entry of `item_ids`
     disliked: "Ratings | None" = None  # what `to_clicks` left out, so that it is not recommended
+    times: np.ndarray | None = None  # when each of `values` was given: numbers, or dates in UTC
+    why_no_times: str = ""
 
     @classmethod
     def from_frame(
@@ -47,32 +50,30 @@ class Ratings:
         Args:
             catalogue: indexed by item id, with a `title` column and perhaps `genres`.
             user, item, rating: the columns' names. With `rating=False` the rows are clicks.
-            timestamp: the column by which a repeated pair keeps its latest rating. None:
-                `timestamp`, if there is one. With no times, a pair keeps its last row.
+            timestamp: the column of numbers or dates that says when. None: `timestamp`, if there
+                is one. A repeated pair keeps its latest rating, or with no times its last row.
         """
         timestamp = "timestamp" in frame and "timestamp" if timestamp is None else timestamp
-        frame = _columns(frame, user=user, item=item, rating=rating, timestamp=timestamp)
-        values = _checked_values(frame)
-        users, user_ids = number_ids(frame["user"])
-        items, item_ids = number_ids(frame["item"])
-        shape = (len(user_ids), len(item_ids))
-        matrix = csr_array((values, (users, items)), shape=shape)
-        if repeats := len(frame) - matrix.nnz:
-            kept = (
-                "latest rating, by time and then by row"
-                if "timestamp" in frame
-                else "last row, for lack of times"
-            )
-            fate = "counts once" if rating is False else f"keeps its {kept}"
-            notice(f"{repeats:,} row(s) repeat a (user, item) pair. Each pair {fate}.")
-            latest = _latest_rows(frame, users, items)
-            matrix = csr_array((values[latest], (users[latest], items[latest])), shape=shape)
-        return cls(matrix, user_ids, item_ids, _catalogue_for(item_ids, catalogue))
+        names = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+        return cls(**parts_of(frame, catalogue, **names))
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return one row per rating, with the columns `user`, `item` and `rating`."""
+    def to_frame(self, times: bool = False) -> pd.DataFrame:
+        """Return a row per rating: `user`, `item`, `rating`, and with `times` its `timestamp`."""
         users, items = self.user_ids[self.user_indices], self.item_ids[self.item_indices]
-        return pd.DataFrame({"user": users, "item": items, "rating": self.values})
+        frame = pd.DataFrame({"user": users, "item": items, "rating": self.values})
+        return frame.assign(timestamp=self.require_times("times=True")) if times else frame
+
+    def require_times(self, purpose: str) -> np.ndarray:
+        if self.times is None:
+            cause = self.why_no_times or "Give a timestamp column (--timestamp-column)."
+            raise ValueError(f"{purpose} needs times, and these ratings have none. {cause}")
+        return self.times
+
+    def without_times(self, why: str) -> Self:
+        if self.times is None:
+            return self
+        disliked = self.disliked and self.disliked.without_times(why)
+        return replace(self, times=None, why_no_times=why, disliked=disliked)
 
     def __len__(self) -> int:
         return self.matrix.nnz
@@ -128,19 +129,23 @@ class Ratings:
             return self
         row_starts = np.searchsorted(kept, self.matrix.indptr).astype(self.item_indices.dtype)
         layout = (self.values[kept], self.item_indices[kept], row_starts)
-        return replace(self, matrix=csr_array(layout, shape=self.matrix.shape))
+        return self._with_cells(kept, matrix=csr_array(layout, shape=self.matrix.shape))
 
     def select_users(self, keep: ArrayLike) -> Self:
         """Keep some of `user_ids`, by a mask or by their positions."""
         keep = _as_mask(keep, self.n_users)
-        return replace(self, matrix=self.matrix[keep], user_ids=self.user_ids[keep])
+        cells = np.repeat(keep, self.user_counts)
+        return self._with_cells(cells, matrix=self.matrix[keep], user_ids=self.user_ids[keep])
 
     def select_items(self, keep: ArrayLike) -> Self:
         """Keep some of `item_ids`, by a mask or by their positions."""
         keep = _as_mask(keep, self.n_items)
         catalogue = None if self.catalogue is None else self.catalogue[keep]
-        matrix = self.matrix[:, keep]
-        return replace(self, matrix=matrix, item_ids=self.item_ids[keep], catalogue=catalogue)
+        parts = {"matrix": self.matrix[:, keep], "item_ids": self.item_ids[keep]}
+        return self._with_cells(keep[self.item_indices], catalogue=catalogue, **parts)
+
+    def _with_cells(self, kept: Mask | Indices, **parts: Any) -> Self:
+        return replace(self, times=None if self.times is None else self.times[kept], **parts)
 
     def with_values(self, values: Floats) -> Self:
         """Return the same cells holding other values."""
@@ -172,13 +177,23 @@ class Ratings:
         """Return the ratings of both, which must share no (user, item) pair."""
         if shared := self.count_shared(other):
             raise ValueError(f"The two sets of ratings share {shared:,} (user, item) pair(s).")
-        catalogues = [part.catalogue for part in (self, other) if part.catalogue is not None]
-        catalogue = pd.concat(catalogues).groupby(level=0).first() if catalogues else None
-        merged = self.from_frame(pd.concat([self.to_frame(), other.to_frame()]), catalogue)
-        if frames := [part.disliked.to_frame() for part in (self, other) if part.disliked]:
-            disliked = self.from_frame(pd.concat(frames).drop_duplicates(["user", "item"]))
-            return replace(merged, disliked=disliked)
-        return merged
+        return self.update(other)
+
+    def update(self, newer: "Ratings") -> Self:
+        """Add new events. A repeated pair keeps its latest rating, or with no times `newer`'s."""
+        parts = (self, newer)
+        if any(part.disliked for part in parts):  # a new opinion may overturn a click
+            low = [
+                part.disliked and part.disliked.with_values(0 * part.disliked.values)
+                for part in parts
+            ]
+            both = _joined([part for part in (self, low[0], newer, low[1]) if part])
+            clicks = both.select(both.values != 0)
+            clicks = clicks.select_users(clicks.user_counts > 0).select_items(
+                clicks.item_counts > 0
+            )
+            return replace(clicks, disliked=both.select(both.values == 0))
+        return _joined(parts)
 
     def to_clicks(self, min_rating: float | None = None, min_per_user: int = 5) -> Self:
         """Turn ratings of `min_rating` or more into ones, and keep users with enough of them.
@@ -189,7 +204,7 @@ class Ratings:
         scale = checked_scale(self.values, drops_strays=min_rating is None)
         rated = self if min_rating is not None else self.select(scale.holds(self.values))
         if min_rating is None:
-            min_rating = scale.highest - (scale.highest - scale.lowest) / 4
+            min_rating = scale.top_quarter
             if np.mean(rated.values >= min_rating) < FEWEST_DEFAULT_CLICKS:
                 raise ValueError(
                     f"Hardly any rating reaches {min_rating:g}, the top quarter of the scale. "
@@ -228,10 +243,11 @@ class Ratings:
         items = items.sort_values("ratings", ascending=False, kind="stable")
         return items.loc[matching_titles(items["title"], text)].reset_index()
 
-    def fingerprint(self) -> str:
-        """Return a short hash of who rated what and how, the same on every platform."""
+    def fingerprint(self, times: bool = False) -> str:
+        """Return a short hash of who rated what and how, and perhaps when, on any platform."""
         digest = hashlib.sha256(repr((self.user_ids.tolist(), self.item_ids.tolist())).encode())
-        for array in (self.matrix.indptr, self.item_indices, self.values):
+        when = [self.times] if times and self.times is not None else []
+        for array in (self.matrix.indptr, self.item_indices, self.values, *when):
             digest.update(array.astype("<f8").tobytes())
         return digest.hexdigest()[:12]
 
@@ -245,6 +261,22 @@ def require_ratings(name: str, data: object) -> None:
         raise ValueError(f"{name} holds no ratings.")
 
 
+def _joined(parts: Sequence[Ratings]) -> Any:
+    kinds = {part.times.dtype.kind == "M" if part.times is not None else None for part in parts}
+    if kinds >= {True, False}:
+        raise ValueError("Some times are dates and some are numbers. Write them one way.")
+    catalogues = [part.catalogue for part in parts[::-1] if part.catalogue is not None]
+    catalogue = pd.concat(catalogues).groupby(str).first() if catalogues else None
+    frame = pd.concat([part.to_frame(times=None not in kinds) for part in parts])
+    for role in ("user", "item"):  # one file's ids may all be numbers, and the next one's not
+        frame[role] = frame[role].astype(str) if frame[role].dtype == object else frame[role]
+    joined = Ratings.from_frame(frame, catalogue)
+    if None in kinds and (timed := sum(len(part) for part in parts if part.times is not None)):
+        notice(f"{timed:,} ratings lose their times, since the others have none.")
+        return replace(joined, why_no_times="They were merged with ratings that have none.")
+    return replace(joined, why_no_times=parts[0].why_no_times)
+
+
 def _as_mask(keep: ArrayLike, length: int) -> Mask:
     keep, mask = np.asarray(keep), np.zeros(length, dtype=bool)
     if keep.dtype == bool and keep.shape == mask.shape:
@@ -254,56 +286,3 @@ def _as_mask(keep: ArrayLike, length: int) -> Mask:
     if mask.sum() != keep.size:
         raise ValueError(f"Select by {length:,} booleans, or by distinct positions below that.")
     return mask
-
-
-def _columns(frame: pd.DataFrame, **names: Hashable) -> pd.DataFrame:
-    names = {role: name for role, name in names.items() if name is not False}
-    for role, name in names.items():
-        if list(frame.columns).count(name) != 1:
-            raise ValueError(
-                f"The frame needs one column {name!r}; it has {list(frame.columns[:12])}. Name it "
-                f"with {role}="
-                + (", or pass rating=False for clicks." if role == "rating" else ".")
-            )
-    chosen = frame[list(names.values())].set_axis(list(names), axis="columns")
-    return chosen if "rating" in names else chosen[["user", "item"]].assign(rating=1.0)
-
-
-def _checked_values(frame: pd.DataFrame) -> Floats:
-    for name in ("user", "item", "rating"):
-        if (empty := frame[name].isna()).any():
-            raise ValueError(
-                f"Row {empty.idxmax()} has no {name}, of {empty.sum():,} such. See dropna."
-            )
-    if frame.empty:
-        raise ValueError("The frame holds no ratings.")
-    values = pd.to_numeric(frame["rating"], errors="coerce").to_numpy(dtype=float)
-    if not (finite := np.isfinite(values)).all():
-        row = int(finite.argmin())
-        rating = str(frame["rating"].iloc[row])
-        raise ValueError(f"Row {frame.index[row]}: the rating {rating!r} is not a finite number.")
-    return values
-
-
-def _latest_rows(frame: pd.DataFrame, users: Indices, items: Indices) -> Indices:
-    pairs = pd.DataFrame({"user": users, "item": items})
-    if "timestamp" in frame:
-        repeated = pairs.duplicated(keep=False).to_numpy()
-        times = frame["timestamp"].reset_index(drop=True)
-        if times.dtype.kind not in "iufM" or times[repeated].isna().any():
-            raise ValueError(
-                "Some pairs are rated twice, so their timestamps must be numbers or dates, with "
-                "none missing. Use pd.to_datetime, or pass timestamp=False to let the last row win."
-            )
-        pairs = pairs.loc[times.sort_values(kind="stable").index]
-    return pairs.drop_duplicates(keep="last").index.to_numpy()
-
-
-def _catalogue_for(item_ids: pd.Index, catalogue: pd.DataFrame | None) -> pd.DataFrame | None:
-    if catalogue is None:
-        return None
-    if "title" not in catalogue or not catalogue.index.is_unique:
-        raise ValueError("The catalogue needs a 'title' column and one row per item id.")
-    rows = find_ids(catalogue.index, item_ids)
-    texts = catalogue.filter(["title", "genres"]).astype("string")
-    return texts.reset_index(drop=True).reindex(rows).set_axis(item_ids)

@@ -22,6 +22,11 @@ class Scale:
     highest: float
     step: float
 
+    @property
+    def top_quarter(self) -> float:
+        """The least rating that counts as a click by default."""
+        return self.highest - (self.highest - self.lowest) / 4
+
     def holds(self, values: np.ndarray) -> np.ndarray:
         slack = 1.001 * self.step
         return (self.lowest - slack <= values) & (values <= self.highest + slack)

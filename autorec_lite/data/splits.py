@@ -1,6 +1,8 @@
-"""The two protocols: hold out ratings (AutoRec), or hold out whole users (the VAEs)."""
+"""The papers' random protocols: hold out ratings (AutoRec), or whole users (the VAEs)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from autorec_lite.data.ratings import Mask, Ratings, require_ratings
 MAX_HELD_OUT_USERS = 10_000
 MIN_CLICKS_FOR_TARGETS = 5
 TARGET_SHARE = 0.2
+AT_RANDOM = "A random split drops them, or training would know the future. See split_by_time."
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,14 @@ class RatingSplit:
 
 @dataclass(frozen=True)
 class HeldOutUsers:
-    """Users unseen in training. A model is given `history` and must find `targets`."""
+    """A model is given each user's `history`, and must find their `targets`.
+
+    What `to_clicks` left out of the history for a low rating is kept out of the lists too.
+    """
 
     history: Ratings
     targets: Ratings
+    period: Ratings | None = None  # after a split by time: all its clicks, newcomers' too
 
     def __post_init__(self) -> None:
         require_clicks(self.history)
@@ -53,16 +60,12 @@ def split_ratings(
     set beside all the other ratings.
     """
     require_ratings("ratings", ratings)
-    n_test = _count(len(ratings), test, "test")
-    n_held_out = n_test + _count(len(ratings) - n_test, validation, "validation")
+    n_test = count_of(len(ratings), test, "test")
+    n_held_out = n_test + count_of(len(ratings) - n_test, validation, "validation")
     if n_held_out >= len(ratings):
         raise ValueError(f"Splitting {len(ratings)} rating(s) leaves none to train on.")
     place = np.random.default_rng(seed).permutation(len(ratings))
-    return RatingSplit(
-        train=ratings.select(place >= n_held_out),
-        validation=ratings.select((place >= n_test) & (place < n_held_out)),
-        test=ratings.select(place < n_test),
-    )
+    return _by_rating(ratings, (place >= n_test) & (place < n_held_out), place < n_test)
 
 
 def split_users(
@@ -74,19 +77,43 @@ def split_users(
     catalogue gives a fifth of them, rounded down, as targets. Their users are `seed=98765`.
     """
     require_clicks(clicks)
-    n_test = min(_count(clicks.n_users, test, "test"), MAX_HELD_OUT_USERS)
-    n_validation = min(_count(clicks.n_users, validation, "validation"), MAX_HELD_OUT_USERS)
+    n_test = min(count_of(clicks.n_users, test, "test"), MAX_HELD_OUT_USERS)
+    n_validation = min(count_of(clicks.n_users, validation, "validation"), MAX_HELD_OUT_USERS)
     n_train = clicks.n_users - n_validation - n_test
     if n_train < 1:
         raise ValueError(f"Splitting {clicks.n_users} user(s) leaves none to train on.")
     place = np.argsort(np.random.RandomState(seed).permutation(clicks.n_users))
-    clicks = clicks.select_items(clicks.select_users(place < n_train).item_counts > 0)
     in_test = place >= n_train + n_validation
-    return UserSplit(
-        train=clicks.select_users(place < n_train),
-        validation=_hide_targets(clicks.select_users((place >= n_train) & ~in_test), seed),
-        test=_hide_targets(clicks.select_users(in_test), seed),
-    )
+    return _by_user(clicks, (place >= n_train) & ~in_test, in_test, seed)
+
+
+def folds(data: Ratings, n: int = 5, seed: int = 0) -> list[Any]:
+    """Return n random splits that test every rating once or, for clicks, every user.
+
+    Their `validation` is empty, so `fit(split.train)` holds out its own.
+    """
+    require_ratings("data", data)
+    by_user = bool((data.values == 1).all())
+    size = data.n_users if by_user else len(data)
+    if not isinstance(n, Integral) or not 2 <= n <= size:
+        raise ValueError(f"n must be a whole number from 2 to {size:,}, not {n!r}.")
+    fold, nothing = np.random.default_rng(seed).permutation(size) % n, np.zeros(size, dtype=bool)
+    if by_user:
+        return [_by_user(data, nothing, fold == at, seed) for at in range(n)]
+    return [_by_rating(data, nothing, fold == at) for at in range(n)]
+
+
+def _by_rating(ratings: Ratings, in_validation: Mask, in_test: Mask) -> RatingSplit:
+    parts = ~(in_validation | in_test), in_validation, in_test
+    return RatingSplit(*map(ratings.without_times(AT_RANDOM).select, parts))
+
+
+def _by_user(clicks: Ratings, in_validation: Mask, in_test: Mask, seed: int) -> UserSplit:
+    clicks, in_train = clicks.without_times(AT_RANDOM), ~(in_validation | in_test)
+    clicks = clicks.select_items(clicks.select_users(in_train).item_counts > 0)
+    as_in_the_papers = replace(clicks, disliked=None)  # which rank a user's low ratings too
+    held_out = (as_in_the_papers.select_users(part) for part in (in_validation, in_test))
+    return UserSplit(clicks.select_users(in_train), *(_hide_targets(p, seed) for p in held_out))
 
 
 def require_clicks(clicks: Ratings) -> None:
@@ -99,7 +126,7 @@ def require_clicks(clicks: Ratings) -> None:
         )
 
 
-def _count(total: int, share: float, name: str) -> int:
+def count_of(total: int, share: float, name: str) -> int:
     if not 0 <= share < 1:
         raise ValueError(f"{name} must be a share from 0 up to 1, not {share}.")
     return max(round(total * share), 1) if share else 0

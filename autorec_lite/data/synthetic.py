@@ -1,4 +1,4 @@
-"""Seeded, MovieLens-like ratings: a long tail, biases and planted taste groups."""
+"""Seeded, MovieLens-like ratings: a long tail, biases, fashions and planted taste groups."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from autorec_lite.data.ratings import Floats, Ratings
 GENRES = ("Action", "Comedy", "Drama", "Horror", "Romance", "Sci-Fi", "Western", "Musical")
 OWN_GENRE_ODDS = 8  # how much likelier a user is to watch a film of their group's genre
 TASTE_DIMENSIONS = 3
+FIRST_SECOND, YEAR = 1_000_000_000, 365 * 24 * 3600
 
 
 def synthetic_ratings(
@@ -34,6 +35,7 @@ def synthetic_ratings(
     names = np.array(GENRES)[genres]
     titles = [f"Synthetic {name} {item}" for name, item in zip(names, item_ids, strict=True)]
     frame = pd.DataFrame({"user": users + 1, "item": item_ids[items], "rating": stars})
+    frame["timestamp"] = _times(random, items, n_items)
     return Ratings.from_frame(frame, pd.DataFrame({"title": titles, "genres": names}, item_ids))
 
 
@@ -52,6 +54,13 @@ def _who_watches_what(
             items[members] = random.choice(n_items, members.sum(), p=odds / odds.sum())
         pairs = pd.unique(np.concatenate([pairs, users * n_items + items]))
     return np.divmod(pairs[:n_ratings], n_items)
+
+
+def _times(random: np.random.Generator, items: Indices, n_items: int) -> Indices:
+    """Seconds of one year. Half of an item's ratings come around a time of its own."""
+    own = random.random(n_items)[items] + random.normal(0, 0.1, len(items))
+    shares = np.where(random.random(len(items)) < 0.5, own % 1, random.random(len(items)))
+    return FIRST_SECOND + (shares * YEAR).astype(np.int64)
 
 
 def _stars(

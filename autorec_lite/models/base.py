@@ -1,6 +1,7 @@
 """What the two bases share: top-N lists by id, and saving."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated, Any, ClassVar
 
@@ -10,13 +11,24 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 from sklearn.exceptions import NotFittedError
 
-from autorec_lite.data.ids import UNKNOWN, Indices, require_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, require_ids
 from autorec_lite.data.ratings import Floats, Ratings
+from autorec_lite.data.splits import MIN_CLICKS_FOR_TARGETS, HeldOutUsers
 from autorec_lite.models.estimator import Estimator
 from autorec_lite.models.saving import write_model
 from autorec_lite.models.settings import FLAG, WHOLE
 from autorec_lite.models.top_n import top_unseen
 from autorec_lite.training import Validation
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Where each held-out user's targets fell in their list."""
+
+    users: pd.Index  # those with a target in the catalogue
+    at_rank: np.ndarray  # (users, ranks), true for a target
+    n_targets: Indices  # with those that the model cannot rank, which are misses
+    items: Indices  # (users, ranks), the lists themselves
 
 
 class Model(
@@ -68,12 +80,34 @@ class Model(
         self._require_fitted()
         ids = self.train_.user_ids
         rows = np.arange(len(ids)) if users is None else require_ids(ids, users, "user")
-        items, scores = top_unseen(
-            lambda part: self._score_users(rows[part]), self._seen(rows), n, self.train_.item_counts
-        )
+        items, scores = self._rank_users(rows, n)
         table = self._as_table(items, scores)
         table.insert(0, "user", ids[rows].repeat((items != UNKNOWN).sum(axis=1)))
         return table
+
+    def hits(self, held_out: HeldOutUsers | Ratings, n: int) -> Hits:
+        """Rank n items for each user, and then look up which of them are targets.
+
+        Clicks alone are the targets of training users, who get `recommend_many`'s lists.
+        """
+        self._require_fitted()
+        wanted = held_out if isinstance(held_out, Ratings) else held_out.targets
+        history = None if isinstance(held_out, Ratings) else held_out.history
+        if not len(wanted):
+            raise ValueError(
+                f"No held-out user has a target. That takes {MIN_CLICKS_FOR_TARGETS} clicks on "
+                "items that the training users have, and all have too few clicks."
+            )
+        # The split's catalogue counts too, or a model could skip the users that it cannot serve.
+        parts = (self.train_, self.train_ if history is None else history)
+        known = [find_ids(part.item_ids, wanted.item_ids) != UNKNOWN for part in parts]
+        if not (scored := wanted.matrix @ np.logical_or(*known) > 0).any():
+            raise ValueError("No held-out user has a target among the training items.")
+        items = self._lists(wanted.user_ids[scored], history, n)
+        rows = np.repeat(np.flatnonzero(scored), items.shape[1])
+        found = self._in_catalogue(wanted)[rows, items.ravel()].reshape(items.shape)
+        at_rank = (found > 0) & (items != UNKNOWN)
+        return Hits(wanted.user_ids[scored], at_rank, wanted.user_counts[scored], items)
 
     def find_items(self, text: str) -> pd.DataFrame:
         """Look up item ids by part of a title."""
@@ -93,6 +127,25 @@ class Model(
 
     def _seen(self, users: Indices) -> csr_array:
         return self.train_.matrix[users]
+
+    def _rank_users(self, users: Indices, n: int) -> tuple[Indices, Floats]:
+        seen, popularity = self._seen(users), self.train_.item_counts
+        return top_unseen(lambda part: self._score_users(users[part]), seen, n, popularity)
+
+    def _lists(self, users: pd.Index, history: Ratings | None, n: int) -> Indices:
+        return self._rank_users(require_ids(self.train_.user_ids, users, "user"), n)[0]
+
+    def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
+        """Return `clicks` as a matrix of these users, or all of its own, by our items."""
+        user_ids = clicks.user_ids if user_ids is None else user_ids
+        users = find_ids(user_ids, clicks.user_ids)[clicks.user_indices]
+        items = find_ids(self.train_.item_ids, clicks.item_ids)[clicks.item_indices]
+        known = (users != UNKNOWN) & (items != UNKNOWN)
+        return self._clicks(users[known], items[known], len(user_ids))
+
+    def _clicks(self, users: Indices, items: Indices, n_users: int) -> csr_array:
+        places = (users.astype(np.int32), items.astype(np.int32))
+        return csr_array((np.ones(len(items), np.float32), places), (n_users, self.train_.n_items))
 
     def _checked(self, output: Any, shape: tuple[int, ...], source: str) -> Floats:
         """Return what a subclass gave as an array of floats, if it has the right shape."""

@@ -1,5 +1,6 @@
 """The weighted mean of models that err differently. With none named, our two best recipes."""
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Annotated, Any
@@ -17,6 +18,7 @@ from autorec_lite.models.ranking.base import WORTHWHILE_GAIN, RankingModel
 from autorec_lite.models.ranking.candidates import candidates
 from autorec_lite.models.ranking.item_item import SLIM
 from autorec_lite.models.ranking.linear_vae import LinearVAE
+from autorec_lite.models.ranking.popularity import recent_counts
 from autorec_lite.models.ranking.shortlist import Shortlist
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
@@ -28,6 +30,7 @@ from autorec_lite.training import Validation
 SIZES = [0, *2.0 ** np.arange(-3, 5)]  # of a weight, against its first value
 HANDED_ON = ("seed", "progress", "device", "checkpoint")
 USERS_FOR_SCALE = 100
+LIFT_HALF_LIFE, RECENCIES = 0.04, (0.0, 0.5, 1.0)
 SAVES = {"members": "members_", "first_weights": "first_weights_"}
 
 
@@ -83,42 +86,72 @@ class RatingBlend(RatingModel, saves=SAVES):
         return self.weights_ @ [member._predict_any(users, items) for member in self.members_]
 
     def _predict_rows(self, users: Indices) -> Floats:
-        return _weighted_sum((m._score_users(users) for m in self.members_), self.weights_)
+        return _weighted_sum((m._score_users(users) for m in self.members_), self.weights_.tolist())
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         return {"weight": [None]}  # one fit, which tries them all
 
 
-class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_"}):
+class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_", "lift": "lift_"}):
     """Averages scores. After `fit`, `members_` has the models, and `weights_` theirs."""
 
     models: Annotated[
         Sequence[RankingModel] | None,
         _members(RankingModel),
         "each is fitted afresh, and tunes itself. Its scores are divided by their usual deviation. "
-        "None: those of `EASE`, `LinearVAE`, `WMF`, `SLIM` and `ItemKNN` that suit the data's size "
-        "and help on validation. With a `weight`, None is `LinearVAE` and `SLIM`, unscaled.",
+        "None: those of `EASE`, `LinearVAE`, `WMF`, `SLIM`, `ItemKNN` and `Trending` that suit "
+        "the data and help on validation. With a `weight`, None is `LinearVAE` and `SLIM`, "
+        "unscaled.",
     ] = None
     weight: Weight = None
+    recency: Annotated[
+        float | None,
+        AMOUNT,
+        "the scores of models that ignore times are multiplied by an item's recent share of the "
+        "clicks over its all-time share, to this power. None: chosen along with the weights, on "
+        "the latest clicks, or else 0.",
+    ] = None
     device: Device = "auto"
     checkpoint: neural.CheckpointFolder = None
     first_weights_: Any = None
     scales_: Any = (1.0,)
+    lift_: Any = None
+    _times = "used"
 
     @property
     def weights_(self) -> Floats:
         return _weights(self)
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
+        if self.recency or (self.weight is None and clicks.times is not None):
+            recent = recent_counts(clicks, LIFT_HALF_LIFE)
+            self.lift_ = ((recent + 1) / (clicks.item_counts + 1)).astype(np.float32)
         if self.models is None and self.weight is not None:  # both estimate clicks of 0 or 1
             _fit_members(self, [(LinearVAE(), 1), (SLIM(l2=250.0), 1)], validation)
             return
         _fit_members(self, [] if self.models else candidates(clicks), validation)
         self._measure_scales()
         if validation and self.weight is None:
-            shortlist = Shortlist(self, validation.data)
-            _choose_weights(self, lambda w: -shortlist.ndcg(w / self.scales_), WORTHWHILE_GAIN)
+            self._choose(Shortlist(self, validation.data))
             self._measure_scales()
+
+    def _choose(self, shortlist: Shortlist) -> None:
+        is_open = self.recency is None and self.lift_ is not None
+        powers = RECENCIES if is_open else [self.recency or 0.0]
+        tilted = {power: shortlist.tilted(self._tilts(power)) for power in powers}
+        scales = self.scales_
+
+        def errors(weights: Floats) -> dict[float, float]:
+            return {power: -tilted[power].ndcg(weights / scales) for power in powers}
+
+        weights = _choose_weights(self, lambda w: min(errors(w).values()), WORTHWHILE_GAIN)
+        if is_open:
+            self.chosen_["recency"] = min(powers, key=errors(weights).__getitem__)
+
+    def _tilts(self, power: float) -> list[Any]:
+        """For each member, what its score of each item is multiplied by."""
+        tilt = self.lift_**power if power else 1
+        return [tilt if member._times == "ignored" else 1 for member in self.members_]
 
     def _measure_scales(self) -> None:
         users = np.linspace(0, self.train_.n_users - 1, USERS_FOR_SCALE).astype(int)
@@ -127,7 +160,15 @@ class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_"}):
 
     def _score(self, history: csr_array) -> Floats:
         scores = (member._scores(history) for member in self.members_)
-        return _weighted_sum(scores, self.weights_ / self.scales_)
+        tilts = self._tilts(
+            self.chosen_.get("recency", 0) if self.recency is None else self.recency
+        )
+        weights = map(operator.mul, tilts, (self.weights_ / self.scales_).tolist())
+        return _weighted_sum(scores, weights)
+
+    def _score_strangers(self) -> Floats:
+        timely = [member for member in self.members_ if member._times != "ignored"]
+        return timely[0]._score_strangers() if timely else super()._score_strangers()
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         return {"weight": [None]}  # one fit, which tries them all
@@ -155,7 +196,9 @@ def _fit_members(blend: Any, ours: Sequence[tuple], validation: Validation | Non
             tune_and_fit(member, blend.train_, data or None, None)
 
 
-def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: float) -> None:
+def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: float) -> Floats:
+    """Return a weight for each member that was tried. Ours that get none are then dropped."""
+
     def error_of(sizes: Floats) -> float:
         return error(sizes / sizes.sum()) if sizes.any() else np.inf
 
@@ -172,6 +215,7 @@ def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: floa
     weights = tuple((sizes[kept] / sizes.sum()).tolist())
     settled = [clone(member).set_params(**member.chosen_) for member in blend.members_]
     blend.chosen_ |= {"models": settled, "weight": weights}
+    return sizes / sizes.sum()
 
 
 def _weights(blend: Any) -> Floats:
@@ -183,5 +227,5 @@ def _weights(blend: Any) -> Floats:
     return sizes / sizes.sum()
 
 
-def _weighted_sum(parts: Iterable[Floats], weights: Floats) -> Floats:
-    return reduce(np.add, map(np.multiply, parts, weights.tolist()))
+def _weighted_sum(parts: Iterable[Floats], weights: Iterable) -> Floats:
+    return reduce(np.add, map(np.multiply, parts, weights))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Ratings
 
-RATINGS_PARTS = ("matrix", "user_ids", "item_ids", "catalogue", "disliked")
+RATINGS_PARTS = ("matrix", "user_ids", "item_ids", "catalogue", "disliked", "times", "why_no_times")
 WRAPPERS: dict[str, Callable] = {"dict": dict, "pairs": dict, "tuple": tuple, "set": set}
 WRAPPERS |= {"tensor": torch.from_numpy, "matrix": csr_matrix, "counter": Counter}
 
@@ -36,6 +36,8 @@ class Encoder:
                 return value
             case np.ndarray() if value.dtype.kind in "biuf":
                 return {"array": self._store(value, name)}
+            case np.ndarray() if value.dtype.kind == "M":
+                return {"dates": self([value.view(np.int64), value.dtype.str], name)}
             case np.ndarray():
                 return {"objects": self([value.tolist(), value.dtype.str], name)}
             case Tensor():
@@ -111,6 +113,8 @@ def decode(value: Any, arrays: dict[str, np.ndarray], other: Callable[[str, Any]
             return WRAPPERS[kind](parts)
         case "objects":
             return np.array(*parts)
+        case "dates":
+            return parts[0].view(parts[1])
         case "range":
             return pd.RangeIndex(*parts)
         case "series":

@@ -9,7 +9,7 @@ from autorec_lite.models.ranking.ease import EASE
 from autorec_lite.models.ranking.factorisation import WMF
 from autorec_lite.models.ranking.item_item import SLIM, ItemKNN
 from autorec_lite.models.ranking.linear_vae import LinearVAE
-from autorec_lite.models.ranking.popularity import Popularity
+from autorec_lite.models.ranking.popularity import Popularity, Trending
 from autorec_lite.models.ranking.vae import ClusterVAE
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
@@ -61,6 +61,7 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "bayesian-mf": (BayesianMF, {}),
     "best-rating": (RatingBlend, {}),
     "popularity": (Popularity, {}),
+    "trending": (Trending, {}),
     "item-knn": (ItemKNN, {}),
     "wmf": (WMF, {}),
     "slim": (SLIM, {}),

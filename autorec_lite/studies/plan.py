@@ -15,7 +15,7 @@ from autorec_lite.models.tuning import Place, climb, values_at
 from autorec_lite.training import OwnCode
 
 Row = dict[str, Any]
-Protocol = Literal["ratings", "blog", "users", "given"]
+Protocol = Literal["ratings", "blog", "users", "given", "time"]
 LIANG_SPLIT = 98765
 
 
@@ -53,6 +53,10 @@ class Arm:
     min_gain: float = 0.0
     n_splits: int = 5
     share: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.tune and self.protocol in ("given", "time"):
+            raise ValueError(f"Under the protocol {self.protocol!r}, a model tunes itself.")
 
 
 @dataclass(frozen=True)

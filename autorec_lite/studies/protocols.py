@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 from time import process_time
@@ -15,16 +15,20 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from autorec_lite.data.datasets import load_dataset
+from autorec_lite.data.future import split_by_time
 from autorec_lite.data.ids import UNKNOWN
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.splits import HeldOutUsers, split_ratings, split_users
 from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, RATING_METRICS, evaluate, per_user
 from autorec_lite.metrics import mae, rmse
+from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.vae import ClusterVAE
 from autorec_lite.studies.plan import Fit, Row, as_json, build
 
 BLOG_SEED = 12
+PERIOD = 0.1  # of the events so far
+TIME_METRICS = ("precision@10", "coverage@10", "novelty@10", "ndcg@100")
 RECALL_CUTOFFS = (1, 2, 5, 10, 20, 35, 50, 75, 100, 150, 200)
 HISTORY_BANDS = {"short": (0, 25), "medium": (25, 75), "long": (75, np.inf)}
 CLUSTER_IN_USE = 0.01  # the share of users that a cluster needs to count as used
@@ -39,8 +43,13 @@ def run_fit(fit: Fit, ratings: Ratings) -> Row:
         model.set_params(device="cpu")
     if fit.share < 1:
         ratings = ratings.select(np.random.default_rng(fit.split).random(len(ratings)) < fit.share)
-    protocol = {"ratings": _held_out_ratings, "blog": _held_out_items, "users": _held_out_users}
-    protocol |= {"given": _given_test_file}
+    protocol: dict[str, Callable[..., Row]] = {
+        "ratings": _held_out_ratings,
+        "blog": _held_out_items,
+        "users": _held_out_users,
+        "given": _given_test_file,
+        "time": _the_future,
+    }
     with ONE_FIT_PER_PROCESS, _one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", Notice)  # the runner gives the data's, once
         return protocol[fit.protocol](model, ratings, fit)
@@ -90,6 +99,18 @@ def _given_test_file(model: Any, clicks: Ratings, fit: Fit) -> Row:
     row = _timed_fit(model, *((split.train, split.validation) if stops_early else (clicks,)))
     test = HeldOutUsers(history=clicks, targets=load_dataset(fit.dataset, part="test"))
     return row | evaluate(model, test, ["uncapped_recall@20", "ndcg@20"])
+
+
+def _the_future(model: Any, ratings: Ratings, fit: Fit) -> Row:
+    """Split n leaves out the last n periods, and tests on the period before them."""
+    ranks = isinstance(model, RankingModel)
+    data = ratings.to_clicks(min_per_user=1) if ranks else ratings
+    for _ in range(fit.split):
+        data = split_by_time(data, PERIOD, validation=0).train
+    split = split_by_time(data, PERIOD, validation=0)
+    row = _timed_fit(model, split.train)
+    scores = evaluate(model, split.test, TIME_METRICS if ranks else None)
+    return row | scores | {"new_users": len(split.new_users), "new_items": len(split.new_items)}
 
 
 def _ranking_scores(model: Any, test: HeldOutUsers) -> Row:

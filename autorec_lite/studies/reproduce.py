@@ -5,11 +5,17 @@ from pathlib import Path
 
 from autorec_lite.data.datasets import load_dataset
 from autorec_lite.models.settings import one_of
-from autorec_lite.studies import autorec_paper, beyond, other_data, vae_paper
+from autorec_lite.studies import autorec_paper, beyond, other_data, tomorrow, vae_paper
 from autorec_lite.studies.runner import run_study
 from autorec_lite.studies.stored import store_results
 
-STUDIES = autorec_paper.STUDIES | vae_paper.STUDIES | beyond.STUDIES | other_data.STUDIES
+STUDIES = (
+    autorec_paper.STUDIES
+    | vae_paper.STUDIES
+    | beyond.STUDIES
+    | other_data.STUDIES
+    | tomorrow.STUDIES
+)
 
 
 def reproduce(

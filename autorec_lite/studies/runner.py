@@ -30,7 +30,7 @@ def run_study(
     The fits go through joblib, so `joblib.parallel_config(backend="dask")` sends them to a cluster.
     """
     checked_scale(ratings.values)
-    ledger = _Ledger(provenance() | {"data": ratings.fingerprint()})
+    ledger = _Ledger(provenance() | {"data": ratings.fingerprint()}, ratings)
     codes = [OwnCode([build(arm.model, arm.settings), dict(arm.tune)]) for arm in arms]
     hashes = [code.hash[:12] if code.modules else "" for code in codes]
     parallel = Parallel(
@@ -63,8 +63,8 @@ def run_study(
 class _Ledger:
     """The rows so far. Only successes go to disk, so the next run tries a failed fit again."""
 
-    def __init__(self, origin: Row) -> None:
-        self.origin = origin
+    def __init__(self, origin: Row, ratings: Ratings) -> None:
+        self.origin, self.data = origin, ratings.fingerprint(times=True)
         self.rows: dict[Fit, Row] = {}
 
     def get(self, fit: Fit) -> Row | None:
@@ -81,7 +81,7 @@ class _Ledger:
                 draft.write_text(json.dumps(self.rows[fit]))
 
     def _path(self, fit: Fit) -> Path:
-        key = [fit.columns(), *(self.origin[name] for name in ("code", "data", "versions"))]
+        key = [fit.columns(), self.data, self.origin["code"], self.origin["versions"]]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:24]
         return cache_folder() / "fits" / f"{name}.json"
 

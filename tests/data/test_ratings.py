@@ -46,7 +46,10 @@ def test_a_repeated_pair_keeps_its_latest_rating_with_a_notice():
         ({"rating": [1, np.inf]}, "not a finite number"),
         ({"rating": ["good", 1]}, "'good' is not a finite number"),
         ({"item": [7, "7"]}, "all whole numbers or all text"),
-        ({"item": 1, "timestamp": ["2/1/2020", "10/1/2020"]}, "timestamps must be"),
+        (
+            {"item": 1, "rating": [1, 2], "timestamp": ["2/1/2020", "10/1/2020"]},
+            "timestamps must be",
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*repeat a")

@@ -76,3 +76,17 @@ def test_impossible_splits_are_refused(ratings, from_rows):
             TypeError, match=r"must be Ratings, not DataFrame\. See Ratings\.from_frame"
         ):
             split(ratings.to_frame())
+
+
+@pytest.mark.parametrize("n", [2, 7])
+def test_folds_test_every_rating_or_user_once(ratings, n):
+    splits = al.folds(ratings, n)
+    assert {len(split.train.merge(split.test)) for split in splits} == {len(ratings)}
+    tested = pd.concat(split.test.to_frame() for split in splits)
+    assert len(tested.drop_duplicates()) == len(tested) == len(ratings)
+    clicks = ratings.to_clicks()
+    splits = al.folds(clicks, n)
+    assert sorted(u for split in splits for u in split.test.targets.user_ids) == [*clicks.user_ids]
+    assert not any(split.train.user_ids.isin(split.test.targets.user_ids).any() for split in splits)
+    with pytest.raises(ValueError, match="from 2 to"):
+        al.folds(ratings, 1)

@@ -29,7 +29,8 @@ def data_for(model, ratings):
 
 @pytest.fixture(scope="module")
 def named(ratings):
-    frame = ratings.to_frame().assign(user=lambda f: f["user"].map("{:04}".format))
+    frame = ratings.to_frame(times=True).assign(user=lambda f: f["user"].map("{:04}".format))
+    frame["timestamp"] = pd.to_datetime(frame["timestamp"], unit="s")
     return al.Ratings.from_frame(frame, ratings.catalogue.iloc[1:].assign(made=pd.Timestamp(0)))
 
 
@@ -94,7 +95,9 @@ def test_a_failed_fit_loses_nothing(model, named):
     pd.testing.assert_frame_equal(model.recommend_many(), before)
 
 
-@pytest.mark.parametrize("name", sorted(set(al.PRESETS) - {"mean", "biases", "popularity"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(al.PRESETS) - {"mean", "biases", "popularity", "trending"})
+)
 def test_a_model_too_large_for_memory_says_so(name, ratings, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
     with pytest.raises(MemoryError, match="GB of memory"):

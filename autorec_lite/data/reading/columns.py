@@ -73,7 +73,11 @@ def roles_in_order(sample: Sample, choices: Choices) -> dict[str, list[int]]:
     roles = [role for role, choice in choices.items() if choice is None][: len(sample)]
     if roles[-1] == "genres" and _mostly(r"\d|://", sample[2]):  # a date, a price or a link
         roles.pop()
-    return {role: [at] for at, role in enumerate(roles)}
+    found = {role: [at] for at, role in enumerate(roles)}
+    if choices.get("rating") is False and "timestamp" in found:  # the third may be a rating
+        del found["timestamp"]
+        found |= {"timestamp": [len(sample) - 1]} if _mostly(MOMENT, sample[-1]) else {}
+    return found
 
 
 def is_header(cells: Sequence[str], choices: Choices) -> bool:

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from itertools import product
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow
 
+from autorec_lite.data import times
+from autorec_lite.data.frames import tell_times_unread
 from autorec_lite.data.ids import UNKNOWN, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Ratings
@@ -42,8 +45,7 @@ def read_ratings(
             no rating column, or `rating=False`, the rows are clicks.
         titles: a second file with each item's id and title, and perhaps its genres.
         decimal: "." or ",", for a file in which 1,234 could be either.
-        day_first: how to read 01/02/2024, for a file that does not show it. Times matter only
-            where a pair is repeated, since it keeps its latest rating.
+        day_first: how to read 01/02/2024, for a file that does not show it.
         skip_bad_rows: leave out the rows that cannot be read, with a notice that counts them.
     """
     if decimal not in (None, ".", ","):
@@ -56,13 +58,13 @@ def read_ratings(
             notice(f"{path} has no rating column, so its {len(frame):,} rows are clicks.")
         elif rating is None and frame["rating"].min() > SMALLEST_TIMESTAMP:
             raise ValueError(f"The ratings look like timestamps. Name their column, {AS_CLICKS}.")
-        if {"rating", "timestamp"} <= set(table.frame):
-            frame["timestamp"] = _recency(frame, table, day_first)
+        fault = _add_times(frame, table, day_first) if "timestamp" in table.frame else ""
         del table
     with _blaming(titles):
         catalogue = _titles(Path(titles), encoding, skip_bad_rows, frame) if titles else None
     with _blaming(path):
-        return Ratings.from_frame(frame, catalogue, rating="rating" in frame and "rating")
+        ratings = Ratings.from_frame(frame, catalogue, rating="rating" in frame and "rating")
+    return ratings.without_times(fault) if fault else ratings
 
 
 def _parse(
@@ -98,8 +100,35 @@ def _parse(
     return table.frame.filter(["rating"]).assign(**parsed)
 
 
-def _recency(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.Series | int:
-    """Rank the rows of each pair that has several ratings by time. No other time is read."""
+def _add_times(frame: pd.DataFrame, table: Table, day_first: bool | None) -> str:
+    """Return why the times could not all be read, if so. They then only put repeats in order."""
+    cells = table.frame["timestamp"]
+    if "clock" in table.frame:
+        date, clock = (
+            table.frame[role].astype("string").fillna("") for role in ("timestamp", "clock")
+        )
+        cells = date + " " + clock
+    try:
+        require_one(table.names["timestamp"], "timestamp")
+        frame["timestamp"] = times.read_times(cells, table.where, day_first)
+    except ValueError as error:
+        frame["timestamp"] = _recency(frame, table, cells, day_first) if "rating" in frame else 0
+        return tell_times_unread(len(frame), error)
+    name, latest = table.names["timestamp"][0], frame["timestamp"].max()
+    if (
+        name.lower() == "time"
+        and frame["timestamp"].dtype.kind != "M"
+        and latest < SMALLEST_TIMESTAMP
+    ):
+        notice(
+            f"The {len(frame):,} numbers under {name!r} were taken as when each row happened. If "
+            "they are durations, give timestamp=False (--timestamp-column none)."
+        )
+    return ""
+
+
+def _recency(frame: pd.DataFrame, table: Table, written: pd.Series, day_first: bool | None) -> Any:
+    """Rank the rows of each pair that has several ratings by time."""
     cells = frame["user"].cat.codes.to_numpy(np.int64) << 32 | frame["item"].cat.codes.to_numpy()
     in_order = np.sort(cells)  # much faster than `frame.duplicated`
     repeated = frame[pd.Index(cells).isin(in_order[1:][in_order[1:] == in_order[:-1]])]
@@ -107,13 +136,19 @@ def _recency(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.Se
     if repeated.empty:
         return 0
     require_one(table.names["timestamp"], "timestamp")
-    readings = values.parse_times(table, repeated.index, day_first)
-    ranks = [times.rank(method="first") for times in readings]
+    try:
+        readings = times.readings(written, table.where, day_first, repeated.index)
+    except ValueError as error:
+        raise ValueError(
+            f"{error} A pair is rated again, so that matters. Mend it, or let the last row win: "
+            "timestamp=False (--timestamp-column none)."
+        ) from None
+    ranks = [reading.rank(method="first") for reading in readings]
     latest = [repeated.iloc[r.argsort()].groupby(PAIR, observed=True).last() for r in ranks]
     if not latest[0].equals(latest[-1]):
         raise ValueError(
-            f"{table.where(repeated.index[0])} has a pair that is rated again, and the dates could "
-            "put the day or the month first. Give day_first (--day-first or --month-first)."
+            f"{table.where(repeated.index[0])} has a pair that is rated again, and "
+            f"{times.EITHER_ORDER}"
         )
     return ranks[0].reindex(frame.index, fill_value=0)
 

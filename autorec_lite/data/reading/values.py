@@ -1,4 +1,4 @@
-"""From the text in a table's cells to ids, numbers and times."""
+"""From the text in a table's cells to ids and numbers."""
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,6 @@ BAD_IDS = {
     r"\d([.,]\d+)?[Ee]\+\d+": "was rounded by a spreadsheet. Export the column again as text.",
 }
 GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+"  # 1,234 or 1.234.567
-YEAR_LAST = r"(\d\d?)(\d\d)((?:19|20)\d\d)"
-DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2,4}\b"
 
 
 def distinct_texts(table: Table, role: str) -> pd.Series:
@@ -66,31 +64,6 @@ def parse_ratings(table: Table, decimal: str | None) -> None:
     table.frame["rating"] = numbers.to_numpy()[table.frame["rating"]]
 
 
-def parse_times(table: Table, rows: pd.Index, day_first: bool | None) -> list[pd.Series]:
-    """Return the times of these rows: once, or twice if 01/02 could be either day."""
-    cells = table.frame.loc[rows].filter(["timestamp", "clock"]).astype("string").fillna("")
-    texts = (cells["timestamp"] + " " + cells.get("clock", "")).str.strip()
-    if texts.str.fullmatch(YEAR_LAST).all():  # as a number, 25032023 would follow 02012024
-        texts = texts.str.replace(YEAR_LAST, r"\1/\2/\3", regex=True)
-    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
-    if numbers.notna().all():
-        return [numbers]
-    # A browser's "GMT-0500 (Eastern Time)" would be read as five hours ahead, as in POSIX.
-    texts = texts.str.replace(r"(?:GMT|UTC)(?=[-+]\d)|\(.*\)$", "", regex=True)
-    orders = (
-        _day_orders(pd.concat([table.frame["timestamp"].astype("string"), texts]))
-        if day_first is None
-        else [day_first]
-    )
-    readings = [_dates(texts, order) for order in orders]
-    if (unread := readings[0].isna().astype(int) * (1 + numbers.isna())).any():
-        raise ValueError(
-            f"{table.where(unread.idxmax())} has no date that can be read, and its pair is rated "
-            "again. Mend it, or let the last row win: timestamp=False (--timestamp-column none)."
-        )
-    return readings
-
-
 def _decimal_mark(table: Table, texts: pd.Series) -> str:
     commas, points = (texts[texts.str.contains(mark, regex=False)] for mark in ",.")
     for mark, marked in ((",", commas), (".", points)):
@@ -103,22 +76,3 @@ def _decimal_mark(table: Table, texts: pd.Series) -> str:
             "have a decimal or a thousands mark. Give decimal (--decimal) as '.' or ','."
         )
     return "."
-
-
-def _day_orders(column: pd.Series) -> list[bool]:
-    """Return the values of `dayfirst` that the whole column allows."""
-    parts = column.drop_duplicates().astype(str).str.strip().str.extract(DAY_AND_MONTH).dropna()
-    day_first = bool((parts[0].astype(int) > 12).any() or (parts[1] == ".").any())
-    month_first = bool((parts[2].astype(int) > 12).any())
-    if day_first and month_first:
-        raise ValueError("Some dates put the day first and some the month. Write them one way.")
-    return [day_first] if day_first or month_first or parts.empty else [True, False]
-
-
-def _dates(texts: pd.Series, day_first: bool) -> pd.Series:
-    # dayfirst would also swap the month and day of 2024/01/02.
-    parts = [
-        pd.to_datetime(part, format="mixed", errors="coerce", utc=True, dayfirst=bool(day_leads))
-        for day_leads, part in texts.groupby(texts.str.match(DAY_AND_MONTH) & day_first)
-    ]
-    return pd.concat(parts).sort_index()

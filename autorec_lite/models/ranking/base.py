@@ -2,20 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from autorec_lite.data.future import cut_in_two, latest_cut
 from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids, require_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Floats, Ratings, require_ratings
 from autorec_lite.data.reading.columns import is_usual_name
 from autorec_lite.data.splits import (
-    MIN_CLICKS_FOR_TARGETS,
     HeldOutUsers,
     require_clicks,
     split_users,
@@ -33,18 +33,10 @@ SCORES_PER_TRIAL, ENOUGH_USERS = 100_000_000, 500
 WORTHWHILE_GAIN = 0.001  # of NDCG@100, for the linear models. Less is noise.
 
 
-@dataclass(frozen=True)
-class Hits:
-    """Where each held-out user's targets fell in their list."""
-
-    users: pd.Index  # those with a target in the catalogue
-    at_rank: np.ndarray  # (users, ranks), true for a target
-    n_targets: Indices  # with those that the model cannot rank, which are misses
-    items: Indices  # (users, ranks), the lists themselves
-
-
 class RankingModel(Model, saves={"disliked": "disliked_"}):
     """Ranks items from a history of clicks alone, so it can serve users that it never saw."""
+
+    _times: ClassVar[Literal["ignored", "used", "needed"]] = "ignored"
 
     @abstractmethod
     def _score(self, history: csr_array) -> Floats:
@@ -53,26 +45,47 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
     def fit(self, train: Ratings, validation: HeldOutUsers | None = None) -> Self:
         """Learn from the clicks in `train`.
 
-        Open settings, such as when to stop, are chosen on the `validation` users, who are never
-        learned from. Without them, a tenth of `train` chooses, and the model then learns from all.
+        Open settings, such as when to stop, are chosen on the `validation` users, who are learned
+        from afterwards only if they come from `split_by_time`. Without them, a tenth of `train`
+        chooses, and the model then learns from all.
         """
         check_settings(self)
         require_ratings("train", train)
         require_clicks(train)
+        if self._times == "needed":
+            train.require_times(type(self).__name__)
         refit_on = None
         if validation is not None:
             require_unseen(train, validation)
-        elif wants_validation(self, train):
-            most = max(SCORES_PER_TRIAL / train.n_items, ENOUGH_USERS)
-            share = min(0.1, most / train.n_users) * (train.n_users > 1)
-            split = split_users(train, self.seed, test=0, validation=share)
-            if (n_targets := len(split.validation.targets)) >= MIN_TARGETS_TO_TUNE:
-                train, validation, refit_on = split.train, split.validation, train
-            else:
-                name = type(self).__name__
-                notice(f"{n_targets} held-out clicks are too few to tune {name}, so it is untuned.")
+            refit_on = train.update(validation.period) if validation.period else None
+        elif wants_validation(self, train) and (split := self._hold_out(train)):
+            (train, validation), refit_on = split, train
         tune_and_fit(self, train, validation, refit_on)
         return self
+
+    def _hold_out(self, train: Ratings) -> tuple[Ratings, HeldOutUsers] | None:
+        """The latest clicks, for a model that uses times, and otherwise some of the users."""
+        name, most = type(self).__name__, max(SCORES_PER_TRIAL // train.n_items, ENOUGH_USERS)
+        if self._times != "ignored" and train.times is not None:
+            n_targets = 0
+            if train.times.min() < train.times.max():
+                past, latest = cut_in_two(train, latest_cut(train, 0.1), are_clicks=True)
+                some = np.random.default_rng(self.seed).permutation(latest.targets.n_users)[:most]
+                targets = latest.targets.select_users(some)
+                n_targets = int(np.sum(past.locate(targets)[1] != UNKNOWN))
+            if n_targets >= MIN_TARGETS_TO_TUNE:
+                return past, HeldOutUsers(latest.history, targets)
+            notice(
+                f"{n_targets} late clicks of returning users are too few to tune {name} by time."
+            )
+            if self._times == "needed":
+                return None
+        share = min(0.1, most / train.n_users) * (train.n_users > 1)
+        split = split_users(train, self.seed, test=0, validation=share)
+        if (n_targets := len(split.validation.targets)) >= MIN_TARGETS_TO_TUNE:
+            return split.train, split.validation
+        notice(f"{n_targets} held-out clicks are too few to tune {name}, so it is untuned.")
+        return None
 
     def recommend(
         self, history: ArrayLike | None = None, n: int = 10, *, user: Any = None
@@ -91,26 +104,11 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
         seen = self._clicks(np.zeros_like(items), items, n_users=1)
         return self._as_table(*self._rank(seen, n))
 
-    def hits(self, held_out: HeldOutUsers, n: int) -> Hits:
-        """Rank n items for each user's history, and then look up which of them are targets."""
-        self._require_fitted()
-        wanted, history = held_out.targets, held_out.history
-        if not len(wanted):
-            raise ValueError(
-                f"No held-out user has a target. That takes {MIN_CLICKS_FOR_TARGETS} clicks on "
-                "items that the training users have, and all have too few clicks."
-            )
-        # The split's catalogue counts too, or a model could skip the users that it cannot serve.
-        known = [
-            find_ids(part.item_ids, wanted.item_ids) != UNKNOWN for part in (self.train_, history)
-        ]
-        if not (scored := wanted.matrix @ np.logical_or(*known) > 0).any():
-            raise ValueError("No held-out user has a target among the training items.")
-        items, _ = self._rank(self._in_catalogue(history, wanted.user_ids)[scored], n)
-        rows = np.repeat(np.flatnonzero(scored), items.shape[1])
-        found = self._in_catalogue(wanted)[rows, items.ravel()].reshape(items.shape)
-        at_rank = (found > 0) & (items != UNKNOWN)
-        return Hits(wanted.user_ids[scored], at_rank, wanted.user_counts[scored], items)
+    def _lists(self, users: pd.Index, history: Ratings | None, n: int) -> Indices:
+        if history is None:
+            return super()._lists(users, history, n)
+        low = self._in_catalogue(history.disliked, users) if history.disliked else None
+        return self._rank(self._in_catalogue(history, users), n, low)[0]
 
     def _prepare(self, clicks: Ratings) -> Ratings:
         super()._prepare(replace(clicks, disliked=None))
@@ -135,9 +133,12 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
             )
         return history
 
-    def _rank(self, history: csr_array, n: int) -> tuple[Indices, Floats]:
-        popularity = self.train_.item_counts
-        return top_unseen(lambda rows: self._scores(history[rows]), history, n, popularity)
+    def _rank(self, history: csr_array, n: int, disliked: Any = None) -> tuple[Indices, Floats]:
+        seen, popularity = (
+            history if disliked is None else history + disliked,
+            self.train_.item_counts,
+        )
+        return top_unseen(lambda rows: self._scores(history[rows]), seen, n, popularity)
 
     def _score_users(self, users: Indices) -> Floats:
         return self._scores(self.train_.matrix[users].astype(np.float32))
@@ -146,8 +147,11 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
         """The subclass's scores. An empty history tells it nothing, and gets popularity's."""
         scores = self._checked(self._score(history), history.shape, "_score")
         if (empty := np.diff(history.indptr) == 0).any():
-            return np.where(empty[:, None], self.train_.item_counts / self.train_.n_users, scores)
+            return np.where(empty[:, None], self._score_strangers(), scores)
         return scores
+
+    def _score_strangers(self) -> Floats:
+        return self.train_.item_counts / self.train_.n_users
 
     def _scorer(self, validation: HeldOutUsers) -> Validation:
         def score() -> float:
@@ -155,18 +159,6 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
             return float(ndcg_at(100, hits.at_rank, hits.n_targets).mean())
 
         return Validation("validation_ndcg@100", score, higher_is_better=True, data=validation)
-
-    def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
-        """Return `clicks` as a matrix of these users, or all of its own, by our items."""
-        user_ids = clicks.user_ids if user_ids is None else user_ids
-        users = find_ids(user_ids, clicks.user_ids)[clicks.user_indices]
-        items = find_ids(self.train_.item_ids, clicks.item_ids)[clicks.item_indices]
-        known = (users != UNKNOWN) & (items != UNKNOWN)
-        return self._clicks(users[known], items[known], len(user_ids))
-
-    def _clicks(self, users: Indices, items: Indices, n_users: int) -> csr_array:
-        places = (users.astype(np.int32), items.astype(np.int32))
-        return csr_array((np.ones(len(items), np.float32), places), (n_users, self.train_.n_items))
 
 
 def require_unseen(train: Ratings, held_out: HeldOutUsers) -> None:

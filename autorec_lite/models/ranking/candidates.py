@@ -8,21 +8,30 @@ from autorec_lite.models.ranking.ease import EASE
 from autorec_lite.models.ranking.factorisation import WMF
 from autorec_lite.models.ranking.item_item import SLIM, ItemKNN
 from autorec_lite.models.ranking.linear_vae import LinearVAE
+from autorec_lite.models.ranking.popularity import Trending
 from autorec_lite.models.tuning import untuned
 
-LARGEST_INVERSE = 35_000  # rows: 5 GB, and several minutes
+QUICK_INVERSE, LARGEST_INVERSE = 4000, 35_000  # rows: a second, and 5 GB for several minutes
 SPARSEST_FOR_VAE = 1 / 400  # its work follows the cells and not the clicks
 
 
 def candidates(clicks: Ratings) -> list[tuple[RankingModel, float]]:
     """Return each model with its first weight. Only the quick or the strong tune themselves."""
+    # Alone on the latest clicks, EASE takes many trials to imitate Trending.
+    is_worth_tuning = clicks.times is None or min(clicks.matrix.shape) <= QUICK_INVERSE
     offered = [
-        (EASE(), 8, min(clicks.matrix.shape) <= LARGEST_INVERSE),
+        (
+            EASE() if is_worth_tuning else untuned(EASE(), clicks),
+            8,
+            min(clicks.matrix.shape) <= LARGEST_INVERSE,
+        ),
         (untuned(LinearVAE(), clicks), 8, clicks.density >= SPARSEST_FOR_VAE),
         (untuned(WMF(), clicks), 4, True),
         (untuned(SLIM(), clicks), 2, True),
         (ItemKNN(), 1, True),
     ]
+    if clicks.times is not None:
+        offered.append((Trending(), 16, True))
     room, kept, left_out = free_bytes() / FLOAT_BYTES, [], []
     for model, weight, is_quick in offered:
         if is_quick and (needed := model._floats_needed(clicks)) <= room:

@@ -15,7 +15,7 @@ from autorec_lite.sparse import from_scipy, gram, sparse_times_dense
 from autorec_lite.training import Validation
 
 ITEMS_AT_ONCE = 1024
-LARGEST_SEARCHED = 8000  # rows of the inverse, whose cost is their cube
+LARGEST_SEARCHED = 6000  # rows of the inverse, whose cost is their cube
 ALONG = "None: chosen along with the penalty, or 0 if that is given."
 
 
@@ -29,7 +29,7 @@ class EASE(RankingModel, saves={"weights": "weights_", "inverse": "inverse_", "o
     penalty: Annotated[
         float | None,
         POSITIVE,
-        "lambda, on the sum of the squared weights. None: chosen on validation. With over 8,000 "
+        "lambda, on the sum of the squared weights. None: chosen on validation. With over 6,000 "
         "users and items, one inverse serves, and only `discount` is chosen.",
     ] = None
     penalty_per_click: Annotated[

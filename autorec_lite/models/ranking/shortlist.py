@@ -1,6 +1,7 @@
 """Each validation user's likeliest items, on which a blend tries its weights at little cost."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -21,16 +22,27 @@ class Shortlist:
         users = validation.targets.user_ids[validation.targets.user_counts > 0]
         history = blend._in_catalogue(validation.history, users)
         targets = blend._in_catalogue(validation.targets, users)
+        low = validation.history.disliked
+        seen = history + blend._in_catalogue(low, users) if low else history
         weights, parts = blend.weights_ / blend.scales_, []
         for rows in gen_batches(len(users), max(SCORES_PER_BATCH // history.shape[1], 1)):
             scores = np.stack([member._scores(history[rows]) for member in blend.members_])
             first = np.tensordot(weights.astype(scores.dtype), scores, 1)
-            items, _ = top_unseen(first.__getitem__, history[rows], LENGTH)
+            items, _ = top_unseen(first.__getitem__, seen[rows], LENGTH)
             hits = np.take_along_axis(targets[rows].toarray(), items, axis=1) > 0
             parts.append((items, hits, np.take_along_axis(scores, items[None], 2).swapaxes(0, 1)))
         self.items, hits, self.scores = map(np.concatenate, zip(*parts, strict=True))
         self.hits = hits & (self.items != UNKNOWN)
         self.n_targets = validation.targets.user_counts[validation.targets.user_counts > 0]
+
+    def tilted(self, tilts: list) -> Self:
+        """Return a copy in which each member's scores are multiplied, item by item."""
+        other = copy(self)
+        by_member = [
+            tilt[self.items] if np.ndim(tilt) else np.ones_like(self.hits) for tilt in tilts
+        ]
+        other.scores = self.scores * np.stack(by_member, axis=1)
+        return other
 
     def ndcg(self, weights: Floats) -> float:
         scores = np.where(self.items == UNKNOWN, -np.inf, weights @ self.scores)

@@ -143,13 +143,13 @@ class RatingModel(Model, saves=SAVES):
             return
         stars = self._to_stars(self.train_)
 
-        def variant(penalty: float, share: float) -> Self:
+        def variant(penalty: float, share: float) -> RatingModel:
             model = copy(self)
             model.mean_, model.user_biases_, model.item_biases_ = fit_biases(stars, penalty)
             model.chosen_ = self.chosen_ | {"bias_penalty": penalty, "toward_biases": share}
             return model
 
-        def error(model: Self) -> float:
+        def error(model: RatingModel) -> float:
             return model._scorer(validation).score()
 
         penalties = BIAS_PENALTIES if self.bias_penalty is None else [self.bias_penalty]

@@ -1,5 +1,7 @@
 """What every ranking model promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +21,9 @@ NAMES = [name for name in own_models.NAMES if isinstance(make(name), al.RankingM
 
 @pytest.fixture(scope="module", params=NAMES)
 def model(request, user_split):
-    return make(request.param, progress=False).fit(user_split.train, user_split.validation)
+    train = replace(user_split.train, times=np.random.default_rng(0).random(len(user_split.train)))
+    train = train if request.param == "trending" else user_split.train
+    return make(request.param, progress=False).fit(train, user_split.validation)
 
 
 def test_a_newcomer_gets_ten_titles(model):
@@ -34,6 +38,8 @@ def test_a_newcomer_gets_ten_titles(model):
 
 
 def test_an_empty_history_gets_the_most_popular_items(model):
+    if isinstance(model, al.Trending):
+        model = clone(model).set_params(half_life=1e9).fit(model.train_)
     popular = model.train_.to_frame()["item"].value_counts()
     assert popular[model.recommend(history=[])["item"]].tolist() == popular.head(10).tolist()
 
