@@ -6,6 +6,7 @@ from .data.ratings import Ratings as Ratings
 from .data.reading.reader import read_ratings as read_ratings
 from .data.splits import HeldOutUsers as HeldOutUsers
 from .data.splits import folds as folds
+from .data.splits import split_items as split_items
 from .data.splits import split_ratings as split_ratings
 from .data.splits import split_users as split_users
 from .data.synthetic import synthetic_ratings as synthetic_ratings
@@ -20,6 +21,7 @@ from .models.ranking.base import RankingModel as RankingModel
 from .models.ranking.denoising import DenoisingAutoencoder as DenoisingAutoencoder
 from .models.ranking.ease import EASE as EASE
 from .models.ranking.factorisation import WMF as WMF
+from .models.ranking.hybrid import Hybrid as Hybrid
 from .models.ranking.item_item import SLIM as SLIM
 from .models.ranking.item_item import ItemKNN as ItemKNN
 from .models.ranking.linear_vae import LinearVAE as LinearVAE

@@ -60,6 +60,32 @@ def test_predict_recommend_and_find(run, ratings):
     assert "Synthetic Comedy" in run("find m comedy")[1]
 
 
+def test_titles_filters_reasons_and_new_items(run, ratings, tmp_path):
+    run("train ratings.csv --titles titles.csv --model hybrid --out m")
+    (tmp_path / "new.csv").write_text('id,title,genres\n901,"Fresh, The",Drama\n902,Stale,Action\n')
+    (tmp_path / "stock.txt").write_text("Fresh, The\n902\ngone\n")
+    assert run("add-items m new.csv")[0] == 0
+    model, (a, b) = al.load_model("m"), ratings.item_ids[:2]
+    for line, expected in {
+        f"recommend m --history {a},{b} --among @stock.txt --skip-unknown": model.recommend(
+            [a, b], among=[901, 902]
+        ),
+        f"similar m fresh -n 3 --exclude {a}": model.similar(901, n=3, exclude=[a]),
+        f"explain m fresh --history {a},{b}": model.explain([a, b], 901),
+    }.items():
+        assert run(line)[1].strip() == as_text(expected).strip()
+
+
+def test_a_newcomers_stars_and_the_items_vectors(run, ratings):
+    run("train ratings.csv --model biased-mf --set epochs=20 --out m")
+    model, (a, b, c) = al.load_model("m"), ratings.item_ids[:3]
+    expected = model.predict(history={a: 5, b: 1.5}, items=[c])[0]
+    assert f"{expected:.4f}" in run(f"predict m --history {a}=5,{b}=1.5 --item {c}")[1]
+    assert f"{expected:.4f}" in run(f"recommend m --history {a}=5,{b}=1.5 --among {c}")[1]
+    assert run("vectors m --out v.csv")[0] == run("vectors m --out v.csv")[0] == 0
+    assert pd.read_csv("v.csv", index_col="item").shape == model.item_vectors().shape
+
+
 def test_evaluate_gives_pythons_figures(run, ratings):
     scores = json.loads(run("evaluate ratings.csv --model mean --model biases --json")[1])
     split = al.split_ratings(ratings, validation=0)

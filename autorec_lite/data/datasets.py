@@ -78,7 +78,11 @@ SOURCES = {
         "citeulike-a",
         formats.citeulike,
         f"{GITHUB}/js05212/citeulike-a/91b603922d7f2d3db18071d4798bf78c9c5d1680",
-        {"users.dat": "53211d82c14ff261e595634d285ed9fbf8049cf81dcb751d924d695b9612a02c"},
+        {
+            "users.dat": "53211d82c14ff261e595634d285ed9fbf8049cf81dcb751d924d695b9612a02c",
+            "item-tag.dat": "0f7b432796a5038ed2631c02b99d70e636123673afc11bf9e051de5b49467890",
+            "tags.dat": "c02b3e5ee1a57f88f3a598b2040018bb198f54cd0c11116fa7a0db905b6f60e3",
+        },
     ),
     "movietweetings": Source(
         "movietweetings-100k",

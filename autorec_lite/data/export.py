@@ -9,7 +9,7 @@ import pandas as pd
 from autorec_lite.data.files import atomic_write, require_replaceable
 
 SIGNATURE = "written by autorec-lite"
-OUR_TABLE = f'^\ufeff("user",)?"item",("score"|"rating","cold")|{SIGNATURE}'
+OUR_TABLE = f'^\ufeff("user",)?"item",("score"|"rating","cold"|"contribution"|"v0")|{SIGNATURE}'
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

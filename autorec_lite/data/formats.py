@@ -26,15 +26,20 @@ def tabs_and_flags(folder: Folder) -> Ratings:
 def double_colons(folder: Folder, encoding: str = "utf-8") -> Ratings:
     """MovieLens 1M and 10M, and MovieTweetings, whose ids are IMDb's less their leading zeros."""
     films = _table(folder / "movies.dat", "::", encoding).drop_duplicates(0)
+    tags = _table(folder / "tags.dat", "::", encoding) if (folder / "tags.dat").exists() else None
     # pandas' fast parser takes one-character separators, so "::" is read as ":" twice.
-    return _rated(folder / "ratings.dat", films, sep=":", usecols=[0, 2, 4, 6])
+    return _rated(folder / "ratings.dat", films, tags, sep=":", usecols=[0, 2, 4, 6])
 
 
 def commas(folder: Folder) -> Ratings:
     """The later MovieLens sets."""
     with (folder / "movies.csv").open("rb") as file:
         films = pd.read_csv(file, na_filter=False)
-    return _rated(folder / "ratings.csv", films, skiprows=1)
+    tags = None
+    if (folder / "tags.csv").exists():
+        with (folder / "tags.csv").open("rb") as file:
+            tags = pd.read_csv(file, na_filter=False)
+    return _rated(folder / "ratings.csv", films, tags, skiprows=1)
 
 
 def lastfm(folder: Folder) -> Ratings:
@@ -47,8 +52,11 @@ def lastfm(folder: Folder) -> Ratings:
 
 
 def citeulike(folder: Folder) -> Ratings:
-    """Line n holds a count, and then the articles of user n."""
-    return _clicked(dict(enumerate(line[1:] for line in _lines(folder / "users.dat"))))
+    """Line n holds a count, and then the articles of user n, or the tags of article n."""
+    names = (folder / "tags.dat").read_text(encoding="utf-8").split("\n")
+    tags = ["|".join(names[tag] for tag in line[1:]) for line in _lines(folder / "item-tag.dat")]
+    saved = dict(enumerate(line[1:] for line in _lines(folder / "users.dat")))
+    return _clicked(saved, pd.DataFrame({"tags": tags}))
 
 
 def gowalla(folder: Folder, part: str) -> Ratings:
@@ -65,12 +73,15 @@ def _table(
     )
 
 
-def _rated(path: Folder, films: pd.DataFrame, **layout: Any) -> Ratings:
+def _rated(path: Folder, films: pd.DataFrame, tags: Any = None, **layout: Any) -> Ratings:
     with path.open("rb") as file:
         frame = pd.read_csv(file, header=None, **layout).set_axis(
             ["user", "item", "rating", "timestamp"], axis=1
         )
     films = films.set_axis(["item", "title", "genres"], axis=1).set_index("item")
+    if tags is not None:  # a row is a user, a film, a tag and a time
+        words = tags.iloc[:, 2].astype(str).str.lower().groupby(tags.iloc[:, 1])
+        films["tags"] = words.unique().map("|".join)
     return Ratings.from_frame(frame, films.assign(title=films["title"].map(html.unescape)))
 
 
@@ -78,7 +89,7 @@ def _lines(path: Folder) -> list[list[int]]:
     return [list(map(int, line.split())) for line in path.read_text().splitlines()]
 
 
-def _clicked(items_of: dict[int, list[int]]) -> Ratings:
+def _clicked(items_of: dict[int, list[int]], sheet: pd.DataFrame | None = None) -> Ratings:
     users = np.repeat(list(items_of), list(map(len, items_of.values())))
     frame = pd.DataFrame({"user": users, "item": np.fromiter(chain(*items_of.values()), int)})
-    return Ratings.from_frame(frame, rating=False)
+    return Ratings.from_frame(frame, sheet, rating=False)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from autorec_lite.data.ids import Indices, find_ids, number_ids
+from autorec_lite.data.ids import Indices, number_ids
 from autorec_lite.data.notices import notice
+from autorec_lite.data.sheets import checked_sheet
 from autorec_lite.data.times import read_times
 
 
@@ -42,7 +43,7 @@ def parts_of(
         "matrix": matrix,
         "user_ids": user_ids,
         "item_ids": item_ids,
-        "catalogue": _catalogue_for(item_ids, catalogue),
+        "sheet": None if catalogue is None else checked_sheet(catalogue),
         "times": None if times is None else times[rows],
         "why_no_times": fault,
     }
@@ -105,13 +106,3 @@ def _standing_rows(
     order = np.lexsort([pairs] if times is None else [times, pairs])
     changes = order[np.append(True, (np.diff(pairs[order]) != 0) | (np.diff(values[order]) != 0))]
     return changes[np.append(np.diff(pairs[changes]) != 0, True)]
-
-
-def _catalogue_for(item_ids: pd.Index, catalogue: pd.DataFrame | None) -> pd.DataFrame | None:
-    if catalogue is None:
-        return None
-    if "title" not in catalogue or not catalogue.index.is_unique:
-        raise ValueError("The catalogue needs a 'title' column and one row per item id.")
-    rows = find_ids(catalogue.index, item_ids)
-    texts = catalogue.filter(["title", "genres"]).astype("string")
-    return texts.reset_index(drop=True).reindex(rows).set_axis(item_ids)

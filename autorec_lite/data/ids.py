@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from autorec_lite.data.notices import notice
+
 Indices = NDArray[np.integer]
 UNKNOWN = -1
 
@@ -36,11 +38,14 @@ def find_ids(ids: pd.Index, wanted: ArrayLike) -> Indices:
     return ids.get_indexer(asked)
 
 
-def require_ids(ids: pd.Index, wanted: ArrayLike, kind: str) -> Indices:
-    """Return the index of each wanted id, and refuse any that is unknown."""
+def require_ids(ids: pd.Index, wanted: ArrayLike, kind: str, skip: bool = False) -> Indices:
+    """Return the index of each wanted id, and refuse or skip any that is unknown."""
     asked = as_index(wanted)
     indices = find_ids(ids, asked)
     if unknown := asked[indices == UNKNOWN].tolist():
+        if skip:
+            notice(f"Skipped {len(unknown):,} unknown {kind}(s) of {len(asked):,}.")
+            return indices[indices != UNKNOWN]
         listed = ", ".join(map(repr, unknown[:5])) + (", ..." if len(unknown) > 5 else "")
         raise UnknownIdError(f"The training data has no {kind} {listed}.")
     return indices

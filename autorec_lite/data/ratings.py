@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from autorec_lite.data.frames import parts_of
 from autorec_lite.data.ids import UNKNOWN, Indices, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.scale import checked_scale
-from autorec_lite.data.titles import matching_titles
+from autorec_lite.data.sheets import rows_for, updated, with_new_ids
+from autorec_lite.data.titles import Titles
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
@@ -29,7 +30,7 @@ class Ratings:
     matrix: csr_array
     user_ids: pd.Index
     item_ids: pd.Index
-    catalogue: pd.DataFrame | None = None  # title and genres, one row per entry of `item_ids`
+    sheet: pd.DataFrame | None = None  # what is known of the items, those with no rating too
     disliked: "Ratings | None" = None  # what `to_clicks` left out, so that it is not recommended
     times: np.ndarray | None = None  # when each of `values` was given: numbers, or dates in UTC
     why_no_times: str = ""
@@ -48,7 +49,8 @@ class Ratings:
         """Build ratings from a frame with a row for each: the door for data of any shape.
 
         Args:
-            catalogue: indexed by item id, with a `title` column and perhaps `genres`.
+            catalogue: the item sheet, indexed by item id. Any columns of text, tags or numbers
+                will do, and `title` names the items.
             user, item, rating: the columns' names. With `rating=False` the rows are clicks.
             timestamp: the column of numbers or dates that says when. None: `timestamp`, if there
                 is one. A repeated pair keeps its latest rating, or with no times its last row.
@@ -118,6 +120,23 @@ class Ratings:
         return np.bincount(self.item_indices, minlength=self.n_items)
 
     @cached_property
+    def catalogue(self) -> Any:
+        """The sheet's row for each of `item_ids`, or None."""
+        return None if self.sheet is None else rows_for(self.sheet, self.item_ids)
+
+    @property
+    def has_titles(self) -> bool:
+        return self.sheet is not None and "title" in self.sheet
+
+    @cached_property
+    def titles(self) -> Titles | None:
+        """The most rated first. Ids that are text stand in for missing titles."""
+        if not self.has_titles and self.item_ids.inferred_type != "string":
+            return None
+        written = self.catalogue["title"] if self.has_titles else self.item_ids.to_series()
+        return Titles(written.iloc[np.argsort(-self.item_counts, kind="stable")].dropna())
+
+    @cached_property
     def by_item(self) -> csr_array:
         """The matrix with a row for each item."""
         return self.matrix.T.tocsr()
@@ -140,9 +159,14 @@ class Ratings:
     def select_items(self, keep: ArrayLike) -> Self:
         """Keep some of `item_ids`, by a mask or by their positions."""
         keep = _as_mask(keep, self.n_items)
-        catalogue = None if self.catalogue is None else self.catalogue[keep]
         parts = {"matrix": self.matrix[:, keep], "item_ids": self.item_ids[keep]}
-        return self._with_cells(keep[self.item_indices], catalogue=catalogue, **parts)
+        return self._with_cells(keep[self.item_indices], **parts)
+
+    def with_all_items(self) -> Self:
+        """Give each item that is only in the sheet an empty column, after the others."""
+        ids = self.item_ids if self.sheet is None else with_new_ids(self.item_ids, self.sheet.index)
+        layout = (self.values, self.item_indices, self.matrix.indptr)
+        return replace(self, matrix=csr_array(layout, shape=(self.n_users, len(ids))), item_ids=ids)
 
     def _with_cells(self, kept: Mask | Indices, **parts: Any) -> Self:
         return replace(self, times=None if self.times is None else self.times[kept], **parts)
@@ -236,19 +260,27 @@ class Ratings:
         A whole title comes first, then whole words, and then the most rated. Ids that are text
         stand in for missing titles. With no match, the error suggests titles that come close.
         """
-        if self.catalogue is None and self.item_ids.inferred_type != "string":
+        if self.titles is None:
             raise ValueError("These ratings have no titles. See the titles option of read_ratings.")
-        items = self.item_ids.to_frame(name="title") if self.catalogue is None else self.catalogue
-        items = items.assign(ratings=self.item_counts).dropna(subset="title")
-        items = items.sort_values("ratings", ascending=False, kind="stable")
-        return items.loc[matching_titles(items["title"], text)].reset_index()
+        if not any(map(str.isalnum, text)):
+            raise ValueError("Give part of a title to look for.")
+        if (found := self.titles.matching(text).index).empty:
+            raise ValueError(f"No title contains {text!r}.{self.titles.hint(text)}")
+        items = (
+            self.catalogue.filter(["title", "genres"])
+            if self.has_titles
+            else self.item_ids.to_frame(name="title")
+        )
+        return items.assign(ratings=self.item_counts).loc[found].reset_index()
 
-    def fingerprint(self, times: bool = False) -> str:
-        """Return a short hash of who rated what and how, and perhaps when, on any platform."""
+    def fingerprint(self, whole: bool = False) -> str:
+        """A short hash of who rated what and how. A `whole` one covers the times and the sheet."""
         digest = hashlib.sha256(repr((self.user_ids.tolist(), self.item_ids.tolist())).encode())
-        when = [self.times] if times and self.times is not None else []
+        when = [self.times] if whole and self.times is not None else []
         for array in (self.matrix.indptr, self.item_indices, self.values, *when):
             digest.update(array.astype("<f8").tobytes())
+        if whole and self.sheet is not None:
+            digest.update(self.sheet.to_csv().encode())
         return digest.hexdigest()[:12]
 
 
@@ -265,12 +297,10 @@ def _joined(parts: Sequence[Ratings]) -> Any:
     kinds = {part.times.dtype.kind == "M" if part.times is not None else None for part in parts}
     if kinds >= {True, False}:
         raise ValueError("Some times are dates and some are numbers. Write them one way.")
-    catalogues = [part.catalogue for part in parts[::-1] if part.catalogue is not None]
-    catalogue = pd.concat(catalogues).groupby(str).first() if catalogues else None
     frame = pd.concat([part.to_frame(times=None not in kinds) for part in parts])
     for role in ("user", "item"):  # one file's ids may all be numbers, and the next one's not
         frame[role] = frame[role].astype(str) if frame[role].dtype == object else frame[role]
-    joined = Ratings.from_frame(frame, catalogue)
+    joined = replace(Ratings.from_frame(frame), sheet=reduce(updated, (p.sheet for p in parts)))
     if None in kinds and (timed := sum(len(part) for part in parts if part.times is not None)):
         notice(f"{timed:,} ratings lose their times, since the others have none.")
         return replace(joined, why_no_times="They were merged with ratings that have none.")

@@ -1,10 +1,11 @@
-"""The papers' random protocols: hold out ratings (AutoRec), or whole users (the VAEs)."""
+"""The random protocols: hold out ratings (AutoRec), whole users (the VAEs) or whole items."""
 
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from autorec_lite.data.ratings import Mask, Ratings, require_ratings
 
@@ -33,6 +34,7 @@ class HeldOutUsers:
     history: Ratings
     targets: Ratings
     period: Ratings | None = None  # after a split by time: all its clicks, newcomers' too
+    among: pd.Index | None = None  # the only items that may be listed
 
     def __post_init__(self) -> None:
         require_clicks(self.history)
@@ -48,6 +50,14 @@ class UserSplit:
 
     train: Ratings
     validation: HeldOutUsers
+    test: HeldOutUsers
+
+
+@dataclass(frozen=True)
+class ItemSplit:
+    """The same users, and two sets of items."""
+
+    train: Ratings
     test: HeldOutUsers
 
 
@@ -85,6 +95,24 @@ def split_users(
     place = np.argsort(np.random.RandomState(seed).permutation(clicks.n_users))
     in_test = place >= n_train + n_validation
     return _by_user(clicks, (place >= n_train) & ~in_test, in_test, seed)
+
+
+def split_items(clicks: Ratings, seed: int = 0, test: float = 0.2) -> ItemSplit:
+    """Hold out a share of the items whole, to be ranked among themselves for each user.
+
+    They stay in the sheet. Only a model that reads it, such as `hybrid`, can rank them.
+    """
+    require_clicks(clicks)
+    place = np.random.default_rng(seed).permutation(clicks.n_items)
+    is_new, clicks = place < count_of(clicks.n_items, test, "test"), clicks.without_times(AT_RANDOM)
+    if is_new.all() or not is_new.any():
+        raise ValueError(f"test={test} must leave items on both sides, of {clicks.n_items:,}.")
+    clicks = clicks.select_users(clicks.select_items(~is_new).user_counts > 0)
+    train, targets = (
+        replace(clicks, disliked=None).select_items(~is_new),
+        clicks.select_items(is_new),
+    )
+    return ItemSplit(train, HeldOutUsers(train, targets, among=targets.item_ids))
 
 
 def folds(data: Ratings, n: int = 5, seed: int = 0) -> list[Any]:

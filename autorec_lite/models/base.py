@@ -1,23 +1,21 @@
-"""What the two bases share: top-N lists by id, and saving."""
+"""What the two bases share: settings, tuning, scoring lists, and saving."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
-from sklearn.exceptions import NotFittedError
 
 from autorec_lite.data.ids import UNKNOWN, Indices, find_ids, require_ids
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.data.splits import MIN_CLICKS_FOR_TARGETS, HeldOutUsers
 from autorec_lite.models.estimator import Estimator
 from autorec_lite.models.saving import write_model
+from autorec_lite.models.serving import Serving
 from autorec_lite.models.settings import FLAG, WHOLE
-from autorec_lite.models.top_n import top_unseen
 from autorec_lite.training import Validation
 
 
@@ -33,7 +31,7 @@ class Hits:
 
 class Model(
     Estimator,
-    ABC,
+    Serving,
     saves={"train": "train_", "history": "history_", "chosen": "chosen_", "trials": "trials_"}
     | {"chosen_on": "chosen_on_"},
 ):
@@ -71,20 +69,6 @@ class Model(
         """About how many 32-bit numbers a fit holds at its peak."""
         return 0
 
-    @abstractmethod
-    def _score_users(self, users: Indices) -> Floats:
-        """Return a score for every item: (users, items)."""
-
-    def recommend_many(self, users: ArrayLike | None = None, n: int = 10) -> pd.DataFrame:
-        """Return the n best unseen items of each of these training users, or of them all."""
-        self._require_fitted()
-        ids = self.train_.user_ids
-        rows = np.arange(len(ids)) if users is None else require_ids(ids, users, "user")
-        items, scores = self._rank_users(rows, n)
-        table = self._as_table(items, scores)
-        table.insert(0, "user", ids[rows].repeat((items != UNKNOWN).sum(axis=1)))
-        return table
-
     def hits(self, held_out: HeldOutUsers | Ratings, n: int) -> Hits:
         """Rank n items for each user, and then look up which of them are targets.
 
@@ -99,20 +83,23 @@ class Model(
                 "items that the training users have, and all have too few clicks."
             )
         # The split's catalogue counts too, or a model could skip the users that it cannot serve.
-        parts = (self.train_, self.train_ if history is None else history)
-        known = [find_ids(part.item_ids, wanted.item_ids) != UNKNOWN for part in parts]
-        if not (scored := wanted.matrix @ np.logical_or(*known) > 0).any():
+        among = getattr(held_out, "among", None)
+        lists = (self.train_.item_ids, getattr(history, "item_ids", None), among)
+        known = [find_ids(ids, wanted.item_ids) != UNKNOWN for ids in lists if ids is not None]
+        if not (scored := wanted.matrix @ np.any(known, axis=0) > 0).any():
             raise ValueError("No held-out user has a target among the training items.")
-        items = self._lists(wanted.user_ids[scored], history, n)
+        allowed = (
+            None
+            if among is None
+            else np.flatnonzero(find_ids(among, self.train_.item_ids) != UNKNOWN)
+        )
+        items = self._lists(wanted.user_ids[scored], history, n, allowed)
+        if not items.size:  # the model knows none of the items that may be listed
+            items = np.full((len(items), 1), UNKNOWN)
         rows = np.repeat(np.flatnonzero(scored), items.shape[1])
         found = self._in_catalogue(wanted)[rows, items.ravel()].reshape(items.shape)
         at_rank = (found > 0) & (items != UNKNOWN)
         return Hits(wanted.user_ids[scored], at_rank, wanted.user_counts[scored], items)
-
-    def find_items(self, text: str) -> pd.DataFrame:
-        """Look up item ids by part of a title."""
-        self._require_fitted()
-        return self.train_.find_items(text)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one safetensors file, which holds its training ratings too."""
@@ -125,15 +112,11 @@ class Model(
         self.chosen_on_ = np.zeros(0, dtype=np.uint64)  # the `pair_hashes` of the validation data
         return data
 
-    def _seen(self, users: Indices) -> csr_array:
-        return self.train_.matrix[users]
-
-    def _rank_users(self, users: Indices, n: int) -> tuple[Indices, Floats]:
-        seen, popularity = self._seen(users), self.train_.item_counts
-        return top_unseen(lambda part: self._score_users(users[part]), seen, n, popularity)
-
-    def _lists(self, users: pd.Index, history: Ratings | None, n: int) -> Indices:
-        return self._rank_users(require_ids(self.train_.user_ids, users, "user"), n)[0]
+    def _lists(self, users: pd.Index, history: Ratings | None, n: int, allowed: Any) -> Indices:
+        if history is None:
+            return self._rank_users(require_ids(self.train_.user_ids, users, "user"), n, allowed)[0]
+        low = self._in_catalogue(history.disliked, users) if history.disliked else None
+        return self._rank(self._in_catalogue(history, users), n, allowed, low)[0]
 
     def _in_catalogue(self, clicks: Ratings, user_ids: pd.Index | None = None) -> csr_array:
         """Return `clicks` as a matrix of these users, or all of its own, by our items."""
@@ -154,14 +137,3 @@ class Model(
             name = f"{type(self).__name__}.{source}"
             raise ValueError(f"{name} must return the shape {shape}, not {array.shape}.")
         return array if array.dtype.kind == "f" else array.astype(float)
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "train_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
-    def _as_table(self, items: Indices, scores: Floats) -> pd.DataFrame:
-        listed = items != UNKNOWN
-        table = pd.DataFrame({"item": self.train_.item_ids[items[listed]], "score": scores[listed]})
-        if self.train_.catalogue is not None:
-            table["title"] = self.train_.catalogue["title"].array[items[listed]]
-        return table

@@ -7,13 +7,12 @@ from typing import Annotated, Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import clone
 
 from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models import neural
-from autorec_lite.models.memory import require_memory
+from autorec_lite.models.members import adopted, fit_member, settled
 from autorec_lite.models.ranking.base import WORTHWHILE_GAIN, RankingModel
 from autorec_lite.models.ranking.candidates import candidates
 from autorec_lite.models.ranking.item_item import SLIM
@@ -23,12 +22,11 @@ from autorec_lite.models.ranking.shortlist import Shortlist
 from autorec_lite.models.rating.autorec import AutoRec
 from autorec_lite.models.rating.base import RatingModel
 from autorec_lite.models.rating.bayesian import BayesianMF
-from autorec_lite.models.settings import AMOUNT, Rule, check_settings
-from autorec_lite.models.tuning import climb, tune_and_fit, wants_validation
+from autorec_lite.models.settings import AMOUNT, Rule
+from autorec_lite.models.tuning import climb
 from autorec_lite.training import Validation
 
 SIZES = [0, *2.0 ** np.arange(-3, 5)]  # of a weight, against its first value
-HANDED_ON = ("seed", "progress", "device", "checkpoint")
 USERS_FOR_SCALE = 100
 LIFT_HALF_LIFE, RECENCIES = 0.04, (0.0, 0.5, 1.0)
 SAVES = {"members": "members_", "first_weights": "first_weights_"}
@@ -159,12 +157,17 @@ class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_", "lift": "li
         self.scales_ = np.where(np.greater(spreads, 0), spreads, 1)
 
     def _score(self, history: csr_array) -> Floats:
-        scores = (member._scores(history) for member in self.members_)
-        tilts = self._tilts(
-            self.chosen_.get("recency", 0) if self.recency is None else self.recency
-        )
-        weights = map(operator.mul, tilts, (self.weights_ / self.scales_).tolist())
-        return _weighted_sum(scores, weights)
+        return self._blend(member._raw_scores(history) for member in self.members_)
+
+    def _score_users(self, users: Indices) -> Floats:
+        if not self.train_.user_counts[users].all():
+            return super()._score_users(users)
+        return self._blend(m._score_users(users)[:, : self.train_.n_items] for m in self.members_)
+
+    def _blend(self, scores: Iterable[Floats]) -> Floats:
+        power = self.chosen_.get("recency", 0) if self.recency is None else self.recency
+        weights = (self.weights_ / self.scales_).tolist()
+        return _weighted_sum(scores, map(operator.mul, self._tilts(power), weights))
 
     def _score_strangers(self) -> Floats:
         timely = [member for member in self.members_ if member._times != "ignored"]
@@ -177,23 +180,11 @@ class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_", "lift": "li
 def _fit_members(blend: Any, ours: Sequence[tuple], validation: Validation | None) -> None:
     """`ours` has the models to use if none were given, each with its first weight."""
     models, blend.first_weights_ = zip(*([(m, 1) for m in blend.models or ()] or ours), strict=True)
-    given = {
-        n: getattr(blend, n) for n in HANDED_ON if getattr(blend, n) != getattr(type(blend), n)
-    }
-    blend.members_ = [clone(model) for model in models]
-    for member in blend.members_:  # whatever will be refused, before anything is trained
-        check_settings(
-            member.set_params(**{n: given[n] for n in given.keys() & member.get_params()})
-        )
-        require_memory(member._floats_needed(blend.train_), type(member).__name__)
+    blend.members_ = [adopted(blend, model, blend.train_) for model in models]
     if len(blend.weights_) != len(models):
         raise ValueError(f"weight must have a number for each of the {len(models)} models.")
     for member in blend.members_:
-        if blend.weight is not None:
-            member.fit(blend.train_)
-        else:  # one validation set serves for all the choices
-            data = validation and wants_validation(member, blend.train_) and validation.data
-            tune_and_fit(member, blend.train_, data or None, None)
+        fit_member(member, blend.train_, validation if blend.weight is None else None)
 
 
 def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: float) -> Floats:
@@ -213,8 +204,7 @@ def _choose_weights(blend: Any, error: Callable[[Floats], float], min_gain: floa
     kept = np.flatnonzero((sizes > 0) | bool(blend.models))
     blend.members_ = [blend.members_[at] for at in kept]
     weights = tuple((sizes[kept] / sizes.sum()).tolist())
-    settled = [clone(member).set_params(**member.chosen_) for member in blend.members_]
-    blend.chosen_ |= {"models": settled, "weight": weights}
+    blend.chosen_ |= {"models": list(map(settled, blend.members_)), "weight": weights}
     return sizes / sizes.sum()
 
 

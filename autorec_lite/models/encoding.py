@@ -11,8 +11,9 @@ from scipy.sparse import csr_array, csr_matrix, issparse, spmatrix
 from torch import Tensor, nn
 
 from autorec_lite.data.ratings import Ratings
+from autorec_lite.data.sheets import checked_sheet
 
-RATINGS_PARTS = ("matrix", "user_ids", "item_ids", "catalogue", "disliked", "times", "why_no_times")
+RATINGS_PARTS = ("matrix", "user_ids", "item_ids", "sheet", "disliked", "times", "why_no_times")
 WRAPPERS: dict[str, Callable] = {"dict": dict, "pairs": dict, "tuple": tuple, "set": set}
 WRAPPERS |= {"tensor": torch.from_numpy, "matrix": csr_matrix, "counter": Counter}
 
@@ -126,9 +127,8 @@ def decode(value: Any, arrays: dict[str, np.ndarray], other: Callable[[str, Any]
         case "sparse":
             return csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["shape"])
         case "ratings":
-            if parts["catalogue"] is not None:
-                parts["catalogue"] = parts["catalogue"].astype("string")
-            return Ratings(**parts)
+            sheet = parts.pop("sheet" if "sheet" in parts else "catalogue")  # as in format 1
+            return Ratings(**parts, sheet=None if sheet is None else checked_sheet(sheet))
     return other(kind, parts)
 
 

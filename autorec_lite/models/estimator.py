@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from sklearn.base import BaseEstimator, clone
@@ -60,7 +61,15 @@ class Estimator(BaseEstimator):
                 raise ValueError(f"{type(self).__name__} has no setting {name!r}, only {[*known]}.")
         for name, value in settings.items():
             setattr(self, name, value)
+        self._forget_cached()
         return self
+
+    def _forget_cached(self) -> None:
+        for name in list(filter(self._is_cached, vars(self))):
+            delattr(self, name)
+
+    def _is_cached(self, name: str) -> bool:
+        return isinstance(getattr(type(self), name, None), cached_property)
 
     def __sklearn_clone__(self) -> Self:
         copy = self._with_settings(clone(self.get_params(), safe=False))
@@ -76,4 +85,8 @@ class Estimator(BaseEstimator):
 
     def _learned_state(self) -> dict[str, Any]:
         settings = self.get_params()
-        return {name: value for name, value in vars(self).items() if name not in settings}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in settings and not self._is_cached(name)
+        }

@@ -7,6 +7,7 @@ from autorec_lite.models.ranking.base import RankingModel
 from autorec_lite.models.ranking.denoising import DenoisingAutoencoder
 from autorec_lite.models.ranking.ease import EASE
 from autorec_lite.models.ranking.factorisation import WMF
+from autorec_lite.models.ranking.hybrid import Hybrid
 from autorec_lite.models.ranking.item_item import SLIM, ItemKNN
 from autorec_lite.models.ranking.linear_vae import LinearVAE
 from autorec_lite.models.ranking.popularity import Popularity, Trending
@@ -72,6 +73,7 @@ PRESETS: dict[str, tuple[type[RatingModel | RankingModel], dict[str, Any]]] = {
     "mult-vae": (ClusterVAE, {"n_clusters": 0, "beta": 0.2}),
     "cvae-paper": (ClusterVAE, {}),
     "linear-vae": (LinearVAE, {}),
+    "hybrid": (Hybrid, {}),
     "best-ranking": (RankingBlend, {}),
 }
 

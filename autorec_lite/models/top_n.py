@@ -13,20 +13,27 @@ SCORES_PER_BATCH = 2_000_000
 
 
 def top_unseen(
-    score: Callable[[slice], Floats], seen: csr_array, n: int, popularity: Indices | None = None
+    score: Callable[[slice], Floats],
+    seen: csr_array,
+    n: int,
+    popularity: Indices | None = None,
+    allowed: Indices | None = None,
 ) -> tuple[Indices, Floats]:
-    """Return each row's n best columns outside `seen`, and their scores, best first.
+    """Return each row's n best `allowed` columns outside `seen`, and their scores, best first.
 
     `score(rows)` is asked for one batch of rows at a time. A tie goes to the more popular column,
     and then to the lower. A list that runs out of unseen columns is padded with `UNKNOWN`.
     """
     COUNT.require("n", n)
-    popularity = np.zeros(seen.shape[1], dtype=int) if popularity is None else popularity
-    n, step = min(n, seen.shape[1]), max(SCORES_PER_BATCH // seen.shape[1], 1)
-    columns, scores = np.empty((seen.shape[0], n), dtype=np.int32), np.empty((seen.shape[0], n))
-    for start in range(0, seen.shape[0], step):
+    (n_rows, width), kept = seen.shape, slice(None) if allowed is None else allowed
+    popularity = (np.zeros(width, dtype=int) if popularity is None else popularity)[kept]
+    n, step = min(n, len(popularity)), max(SCORES_PER_BATCH // width, 1)
+    columns, scores = np.empty((n_rows, n), dtype=np.int32), np.empty((n_rows, n))
+    for start in range(0, n_rows if n else 0, step):
         rows = slice(start, start + step)
-        columns[rows], scores[rows] = _best(_without(score(rows), seen[rows]), n, popularity)
+        unseen = _without(score(rows), seen[rows])[:, kept]
+        columns[rows], scores[rows] = _best(unseen, n, popularity)
+    columns = columns if allowed is None else allowed[columns]
     return np.where(scores == -np.inf, UNKNOWN, columns), scores
 
 

@@ -40,6 +40,7 @@ def tune_and_fit(model: Any, train: Ratings, validation: Any, refit_on: Ratings 
             fitted.chosen_, fitted.trials_ = chosen, trials
     for name in model._learned_state():
         delattr(model, name)
+    model._forget_cached()
     vars(model).update(fitted._learned_state())
 
 

@@ -29,7 +29,7 @@ STUDIES = {
     ),
     "gowalla": Study(
         [
-            _gowalla("mult-vae", epochs=30, patience=3),
+            _gowalla("mult-vae", epochs=15),
             *map(_gowalla, ("best-ranking", "ease", "slim", "item-knn", "popularity")),
         ],
         datasets=("gowalla",),

@@ -15,7 +15,7 @@ from autorec_lite.models.tuning import Place, climb, values_at
 from autorec_lite.training import OwnCode
 
 Row = dict[str, Any]
-Protocol = Literal["ratings", "blog", "users", "given", "time"]
+Protocol = Literal["ratings", "blog", "users", "given", "time", "items"]
 LIANG_SPLIT = 98765
 
 
@@ -55,7 +55,7 @@ class Arm:
     share: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.tune and self.protocol in ("given", "time"):
+        if self.tune and self.protocol in ("given", "time", "items"):
             raise ValueError(f"Under the protocol {self.protocol!r}, a model tunes itself.")
 
 

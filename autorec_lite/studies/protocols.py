@@ -19,7 +19,7 @@ from autorec_lite.data.future import split_by_time
 from autorec_lite.data.ids import UNKNOWN
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
-from autorec_lite.data.splits import HeldOutUsers, split_ratings, split_users
+from autorec_lite.data.splits import HeldOutUsers, split_items, split_ratings, split_users
 from autorec_lite.evaluation import DEFAULT_RANKING_METRICS, RATING_METRICS, evaluate, per_user
 from autorec_lite.metrics import mae, rmse
 from autorec_lite.models.ranking.base import RankingModel
@@ -49,6 +49,7 @@ def run_fit(fit: Fit, ratings: Ratings) -> Row:
         "users": _held_out_users,
         "given": _given_test_file,
         "time": _the_future,
+        "items": _known_rare_and_new,
     }
     with ONE_FIT_PER_PROCESS, _one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", Notice)  # the runner gives the data's, once
@@ -97,7 +98,8 @@ def _given_test_file(model: Any, clicks: Ratings, fit: Fit) -> Row:
     split = split_users(clicks, fit.split, test=0, validation=0.05)
     stops_early = getattr(model, "patience", None)
     row = _timed_fit(model, *((split.train, split.validation) if stops_early else (clicks,)))
-    test = HeldOutUsers(history=clicks, targets=load_dataset(fit.dataset, part="test"))
+    test: Any = load_dataset(fit.dataset, part="test")
+    test = HeldOutUsers(history=clicks, targets=test) if stops_early else test
     return row | evaluate(model, test, ["uncapped_recall@20", "ndcg@20"])
 
 
@@ -111,6 +113,22 @@ def _the_future(model: Any, ratings: Ratings, fit: Fit) -> Row:
     row = _timed_fit(model, split.train)
     scores = evaluate(model, split.test, TIME_METRICS if ranks else None)
     return row | scores | {"new_users": len(split.new_users), "new_items": len(split.new_items)}
+
+
+def _known_rare_and_new(hybrid: Any, ratings: Ratings, fit: Fit) -> Row:
+    """Hold out items and users. The hybrid's member shows what the clicks alone can do."""
+    items = split_items(ratings.to_clicks(), fit.split)
+    split = split_users(items.train, fit.split)
+    row, history = _timed_fit(hybrid, split.train, split.validation), split.test.history
+    rare = split.test.targets.select_items(
+        split.train.item_counts <= np.median(split.train.item_counts)
+    )
+    new = items.test.targets.select_users(items.test.targets.user_ids.isin(history.user_ids))
+    tests = {"known": split.test, "rare": HeldOutUsers(history, rare, among=rare.item_ids)}
+    row |= {f"{name}_alone": evaluate(hybrid.member_, tests[name])["ndcg@100"] for name in tests}
+    tests["new"] = HeldOutUsers(history, new, among=new.item_ids)
+    row |= {name: evaluate(hybrid, test)["ndcg@100"] for name, test in tests.items()}
+    return row | {"ndcg@100": row["known"]}
 
 
 def _ranking_scores(model: Any, test: HeldOutUsers) -> Row:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autorec_lite.data.datasets import load_dataset
 from autorec_lite.models.settings import one_of
-from autorec_lite.studies import autorec_paper, beyond, other_data, tomorrow, vae_paper
+from autorec_lite.studies import autorec_paper, beyond, other_data, tags, tomorrow, vae_paper
 from autorec_lite.studies.runner import run_study
 from autorec_lite.studies.stored import store_results
 
@@ -15,6 +15,7 @@ STUDIES = (
     | beyond.STUDIES
     | other_data.STUDIES
     | tomorrow.STUDIES
+    | tags.STUDIES
 )
 
 

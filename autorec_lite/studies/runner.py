@@ -64,7 +64,7 @@ class _Ledger:
     """The rows so far. Only successes go to disk, so the next run tries a failed fit again."""
 
     def __init__(self, origin: Row, ratings: Ratings) -> None:
-        self.origin, self.data = origin, ratings.fingerprint(times=True)
+        self.origin, self.data = origin, ratings.fingerprint(whole=True)
         self.rows: dict[Fit, Row] = {}
 
     def get(self, fit: Fit) -> Row | None:

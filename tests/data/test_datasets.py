@@ -122,7 +122,7 @@ def test_a_set_of_loose_files_is_downloaded_whole_and_once(server, empty_cache):
     assert pairs(al.load_dataset("gowalla")) == [[1, 5], [2, 5], [2, 9]]
     (empty_cache / "gowalla" / "test.txt").unlink()
     assert len(al.load_dataset("gowalla", part="test")) == len(al.load_dataset("citeulike"))
-    assert server.requests == 4
+    assert server.requests == 6
     server.reply = (200, b"<html>", None)
     with pytest.raises(
         OSError, match=r"checksum.*movies\.dat by hand, into a folder movietweetings"

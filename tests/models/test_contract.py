@@ -4,6 +4,8 @@ import os
 import random
 import subprocess
 import sys
+from copy import copy
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +15,7 @@ import pytest
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics.pairwise import cosine_similarity
 
 import autorec_lite as al
 from own_models import CLASSES, NAMES, make
@@ -152,3 +155,71 @@ def test_progress_bars_can_be_switched_off(ratings, capsys):
     assert "AutoRec" in capsys.readouterr().err
     al.AutoRec(epochs=1, progress=False).fit(ratings)
     assert not capsys.readouterr().err
+
+
+def a_history(model, n=6):
+    items = model.train_.item_ids[np.argsort(-model.train_.item_counts)[:n]].tolist()
+    return (
+        items
+        if isinstance(model, al.RankingModel)
+        else dict(zip(items, [5, 1, 4, 2, 5, 3], strict=False))
+    )
+
+
+def test_among_and_exclude_only_take_items_out_of_the_full_list(model):
+    ids, user = model.train_.item_ids, model.train_.user_ids[0]
+    among, exclude = ids[::2], ids[::3]
+    for ask in (
+        partial(model.recommend, a_history(model)),
+        partial(model.recommend, user=user),
+        partial(model.recommend_many, [user]),
+        partial(model.similar, ids[4]),
+    ):
+        full = ask(n=len(ids))
+        expected = full[full["item"].isin(among) & ~full["item"].isin(exclude)].head(5)
+        assert ask(n=5, among=among, exclude=set(exclude)).equals(expected.reset_index(drop=True))
+        assert ask(among=[]).empty
+        with pytest.raises(ValueError, match="no item -5"):
+            ask(among=[-5])
+        assert ask(n=len(ids), exclude=[-5], skip_unknown=True).equals(full)
+
+
+def test_a_history_may_hold_titles_and_skip_unknown_items(model, notices):
+    history = a_history(model)
+    titles = model.train_.catalogue["title"]
+    typed = [titles.dropna().str.lower().get(item, item) for item in history] + [-5]
+    typed = (
+        typed
+        if isinstance(history, list)
+        else dict(zip(typed, [*history.values(), 3], strict=True))
+    )
+    assert model.recommend(typed, skip_unknown=True).equals(model.recommend(history))
+    assert notices() == ["Skipped 1 unknown item(s) of 7."]
+
+
+def test_an_explanation_is_what_the_score_loses_without_each_item(model):
+    history = a_history(model)
+    item, score = model.recommend(history, n=40)[["item", "score"]].to_numpy(object)[-1]
+    table = model.explain(history, item)
+    assert sorted(table["item"]) == sorted(history)
+    assert table["contribution"].is_monotonic_decreasing
+    rest = copy(history)
+    (rest.remove if isinstance(rest, list) else rest.pop)(table["item"][0])
+    without = model.recommend(rest, among=[item])["score"].item()
+    assert table["contribution"][0] == pytest.approx(score - without, abs=1e-3)
+    if isinstance(model, al.EASE | al.SLIM | al.ItemKNN | al.Hybrid):
+        assert table["contribution"].sum() == pytest.approx(score, abs=1e-5)
+
+
+def test_similar_is_the_cosine_of_the_vectors_or_else_what_one_click_adds(model):
+    (item,) = a_history(model, 1)
+    table = model.similar(item, n=5)
+    assert item not in table["item"].tolist()
+    if model._vectors() is None:
+        with pytest.raises(ValueError, match="no item vectors"):
+            model.item_vectors()
+        expected = [model.explain([item], other)["contribution"].item() for other in table["item"]]
+    else:
+        vectors = model.item_vectors()
+        expected = cosine_similarity(vectors.loc[table["item"]], vectors.loc[[item]])[:, 0]
+    np.testing.assert_allclose(table["score"], expected, atol=1e-4)

@@ -37,11 +37,12 @@ def test_the_rows_are_exactly_those_that_the_search_asks_for(study, dataset):
 
 @pytest.mark.parametrize("model", al.PRESETS)
 def test_a_row_alone_rebuilds_its_model_and_score(real, model):
-    rows = pd.concat(al.load_results(name) for name, dataset in RUNS if dataset == "100k")
-    row = rows.query("model == @model and dataset == '100k'").iloc[0]
-    ratings = real("100k")
+    rows = pd.concat(map(al.load_results, STUDIES)).query("model == @model")
+    small = rows.query("dataset == '100k'")
+    row = small.iloc[0] if len(small) else rows.sort_values("seconds").iloc[0]
+    ratings = real(row["dataset"])
     assert ratings.fingerprint() == row["data"]
-    metric = "ndcg@100" if row["protocol"] == "users" else "rmse"
+    metric = "rmse" if pd.isna(row["ndcg@100"]) else "ndcg@100"
     # Another processor rounds differently, and long training or early stopping magnifies that.
     tolerance = {"rmse": 0.003, "ndcg@100": 0.015}[metric]
     if pd.isna(row["kept_epoch"]) and not model.startswith(("best", "bayesian")):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 Choice = str | int | bool | None  # a name, a position from 0, False for "none", None for "find it"
-Choices = Mapping[str, Choice]  # the first two roles are needed
+Choices = Mapping[str, Choice]  # a header names the first two roles
 Sample = Sequence[Sequence[str]]  # the first cells of each column
 
 _USERS = "user|customer|member|visitor|reviewer|account|client|reader|viewer|person|profile"
@@ -27,6 +27,7 @@ OPINION = "rating|score|star(?!t)|^grade$"
 NO_OPINION = "^$|avg|average|count|^num|total|date|time|(id|no|code)$|index|unnamed|quantity|price"
 EVENT_TIME = "(?!.*(release|birth|publi|regist|signup)).*(date|time|edat$|edon$|^when|^day$)"
 MOMENT = r"\d{8}|\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d{4}"
+OTHER = "+"  # before the name of a column that plays no role
 AS_CLICKS = "or pass rating=False (--clicks) to read the rows as clicks"
 OTHER_SHAPES = (
     "For other shapes, use pandas. With a column per item: Ratings.from_frame(frame.melt("
@@ -37,8 +38,8 @@ OTHER_SHAPES = (
 def find_roles(names: Sequence[str], sample: Sample, choices: Choices) -> dict[str, list[int]]:
     """Return the position of each role's column. Only a timestamp may have several."""
     roles = _by_name(names, choices)
-    for rank, (role, choice) in enumerate(choices.items()):
-        if role not in roles and (rank < 2 or is_given(choice)):
+    for role, choice in choices.items():
+        if role not in roles and (role in ("user", "item", "id") or is_given(choice)):
             wanted = f"for the {role}" if choice is None else repr(choice)
             raise ValueError(f"Found no column {wanted} among {names[:12]}. {_how_to(role)}")
     taken = {at for found in roles.values() for at in found}
@@ -58,6 +59,10 @@ def find_roles(names: Sequence[str], sample: Sample, choices: Choices) -> dict[s
         require_one([names[at] for at in roles[role]], role)
     if len({found[0] for found in roles.values()}) < len(roles):
         raise ValueError("One column cannot play two roles.")
+    if "id" in choices:  # an item sheet keeps its other columns too
+        roles |= {
+            OTHER + names[at]: [at] for at in free if not re.match("$|unnamed|index", free[at])
+        }
     return roles
 
 

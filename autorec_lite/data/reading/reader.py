@@ -17,7 +17,7 @@ from autorec_lite.data.ids import UNKNOWN, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.reading import values
-from autorec_lite.data.reading.columns import AS_CLICKS, Choice, require_one
+from autorec_lite.data.reading.columns import AS_CLICKS, OTHER, Choice, require_one
 from autorec_lite.data.reading.tables import Table, read_table
 
 SMALLEST_TIMESTAMP = 1e7  # 20240131 and Unix times are above it, and ratings are not
@@ -43,7 +43,7 @@ def read_ratings(
         user, item, rating, timestamp: a column's name, or its position from 0. By default the
             usual names are recognised, and a file with no header has them in this order. With
             no rating column, or `rating=False`, the rows are clicks.
-        titles: a second file with each item's id and title, and perhaps its genres.
+        titles: the item sheet: a second file with each item's id, title and any other columns.
         decimal: "." or ",", for a file in which 1,234 could be either.
         day_first: how to read 01/02/2024, for a file that does not show it.
         skip_bad_rows: leave out the rows that cannot be read, with a notice that counts them.
@@ -61,7 +61,10 @@ def read_ratings(
         fault = _add_times(frame, table, day_first) if "timestamp" in table.frame else ""
         del table
     with _blaming(titles):
-        catalogue = _titles(Path(titles), encoding, skip_bad_rows, frame) if titles else None
+        catalogue = read_sheet(Path(titles), encoding, skip_bad_rows) if titles else None
+        items = frame["item"].cat.categories
+        if catalogue is not None and (find_ids(catalogue.index, items) == UNKNOWN).all():
+            raise ValueError("None of its ids is an item of the ratings file.")
     with _blaming(path):
         ratings = Ratings.from_frame(frame, catalogue, rating="rating" in frame and "rating")
     return ratings.without_times(fault) if fault else ratings
@@ -153,18 +156,21 @@ def _recency(frame: pd.DataFrame, table: Table, written: pd.Series, day_first: b
     return ranks[0].reindex(frame.index, fill_value=0)
 
 
-def _titles(path: Path, encoding: str, skip: bool, frame: pd.DataFrame) -> pd.DataFrame:
+def read_sheet(path: Path, encoding: str = "utf-8", skip: bool = False) -> pd.DataFrame:
+    """Read a file with a row for each item, by the same rules as a ratings file."""
     choices = dict.fromkeys(["id", "title", "genres"])
     table = read_table(path, choices, encoding, ("movies", "items", "titles", "u.item"))
-    texts = table.frame.drop(columns="id").astype("string")
-    texts = texts.apply(lambda cells: cells.str.normalize("NFC").str.split().str.join(" "))
-    rows = texts.mask(texts == "").join(_parse(path, table, ["id"], skip), how="inner")
-    if (again := (rows := rows.drop_duplicates()).duplicated("id")).any():
+    ids = _parse(path, table, ["id"], skip)["id"]
+    cells = table.frame.drop(columns="id")
+    rows = pd.DataFrame({n.removeprefix(OTHER): values.tidy(cells[n]) for n in cells}, ids.index)
+    titled = rows.filter(["title", "genres"]).assign(id=ids).drop_duplicates()
+    if (again := titled.duplicated("id")).any():
         raise ValueError(f"{table.where(again.idxmax())} gives an item a second title. Remove it.")
-    catalogue = rows.set_axis(np.asarray(rows.pop("id")))
-    if (find_ids(catalogue.index, frame["item"].cat.categories) == UNKNOWN).all():
-        raise ValueError("None of its ids is an item of the ratings file.")
-    return catalogue.filter(["title", "genres"])
+    if repeats := len(rows) - len(titled):
+        notice(f"{path}: {repeats:,} row(s) repeat an item, which keeps its first.")
+    if "title" not in rows:
+        notice(f"{path} has no column of titles, so its {len(titled):,} items go by their ids.")
+    return rows.loc[titled.index].set_axis(np.asarray(titled["id"]))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pandas as pd
 
 from autorec_lite.data.ids import whole_numbers
 from autorec_lite.data.notices import notice
+from autorec_lite.data.reading.columns import OTHER
 from autorec_lite.data.reading.tables import Table
 
 WHOLE_NUMBER = r"(?:0|-?[1-9][0-9]{0,17})"
@@ -62,6 +63,18 @@ def parse_ratings(table: Table, decimal: str | None) -> None:
     misplaced = texts.str.contains(thousands, regex=False) & ~grouped
     reject(table, "rating", written, misplaced, f"does not fit the decimal mark, {decimal!r}.")
     table.frame["rating"] = numbers.to_numpy()[table.frame["rating"]]
+
+
+def tidy(cells: pd.Series) -> pd.Series:
+    """A column of an item sheet, as numbers if all its cells are, or else as clean text."""
+    is_other = str(cells.name).startswith(OTHER)
+    if is_other and (cells.dtype.kind in "biuf" or cells.map(pd.api.types.is_list_like).any()):
+        return cells
+    texts = cells.astype("string").str.normalize("NFC").str.split().str.join(" ").astype("string")
+    texts = texts.mask(texts == "")
+    filled = texts.mask(texts.str.fullmatch(f"NA|{next(iter(BAD_IDS))}").fillna(False))
+    numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
+    return numbers.astype(float) if is_other and numbers.count() == filled.count() > 0 else texts
 
 
 def _decimal_mark(table: Table, texts: pd.Series) -> str:

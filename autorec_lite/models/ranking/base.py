@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from autorec_lite.data.future import cut_in_two, latest_cut
-from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, find_ids, require_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Floats, Ratings, require_ratings
 from autorec_lite.data.reading.columns import is_usual_name
@@ -22,8 +21,8 @@ from autorec_lite.data.splits import (
 )
 from autorec_lite.metrics import ndcg_at
 from autorec_lite.models.base import Model
+from autorec_lite.models.lookup import known_items
 from autorec_lite.models.settings import check_settings
-from autorec_lite.models.top_n import top_unseen
 from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
 
@@ -87,29 +86,6 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
         notice(f"{n_targets} held-out clicks are too few to tune {name}, so it is untuned.")
         return None
 
-    def recommend(
-        self, history: ArrayLike | None = None, n: int = 10, *, user: Any = None
-    ) -> pd.DataFrame:
-        """Return the n best items outside a `history` of item ids, or a training `user`'s."""
-        self._require_fitted()
-        if history is None and user is not None:
-            try:
-                return self.recommend_many([user], n).drop(columns="user")
-            except UnknownIdError as error:
-                advice = "For a newcomer, or a user with too few clicks, give a history."
-                raise UnknownIdError(f"{error} {advice}") from None
-        if history is None or user is not None:
-            raise ValueError("Give either history=<item ids> or user=<a known id>.")
-        items = np.unique(require_ids(self.train_.item_ids, self._liked(history), "item"))
-        seen = self._clicks(np.zeros_like(items), items, n_users=1)
-        return self._as_table(*self._rank(seen, n))
-
-    def _lists(self, users: pd.Index, history: Ratings | None, n: int) -> Indices:
-        if history is None:
-            return super()._lists(users, history, n)
-        low = self._in_catalogue(history.disliked, users) if history.disliked else None
-        return self._rank(self._in_catalogue(history, users), n, low)[0]
-
     def _prepare(self, clicks: Ratings) -> Ratings:
         super()._prepare(replace(clicks, disliked=None))
         low = clicks.disliked
@@ -120,7 +96,7 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
         clicked = super()._seen(users)
         return clicked if self.disliked_ is None else clicked + self.disliked_[users]
 
-    def _liked(self, history: Any) -> Any:
+    def _history(self, history: Any, skip_unknown: bool) -> csr_array:
         """Refuse ratings by item, whose ids and values would both pass for likes."""
         has_ratings = isinstance(history, Mapping | pd.DataFrame)
         if isinstance(history, pd.Series) and not is_usual_name(str(history.name), "id"):
@@ -131,24 +107,24 @@ class RankingModel(Model, saves={"disliked": "disliked_"}):
             raise ValueError(
                 "A ranking model takes no ratings. Give a list of the liked items' ids."
             )
-        return history
-
-    def _rank(self, history: csr_array, n: int, disliked: Any = None) -> tuple[Indices, Floats]:
-        seen, popularity = (
-            history if disliked is None else history + disliked,
-            self.train_.item_counts,
-        )
-        return top_unseen(lambda rows: self._scores(history[rows]), seen, n, popularity)
+        items = np.setdiff1d(known_items(self.train_, history, skip_unknown), [UNKNOWN])
+        return self._clicks(np.zeros_like(items), items, n_users=1)
 
     def _score_users(self, users: Indices) -> Floats:
         return self._scores(self.train_.matrix[users].astype(np.float32))
 
     def _scores(self, history: csr_array) -> Floats:
         """The subclass's scores. An empty history tells it nothing, and gets popularity's."""
-        scores = self._checked(self._score(history), history.shape, "_score")
+        scores = self._raw_scores(history)
         if (empty := np.diff(history.indptr) == 0).any():
             return np.where(empty[:, None], self._score_strangers(), scores)
         return scores
+
+    def _raw_scores(self, history: csr_array) -> Floats:
+        scores = self._checked(self._score(history), history.shape, "_score")
+        if not (empty := np.diff(history.indptr) == 0).any():
+            return scores
+        return np.where(empty[:, None] & ~np.isfinite(scores), 0, scores)  # it may divide by zero
 
     def _score_strangers(self) -> Floats:
         return self.train_.item_counts / self.train_.n_users

@@ -39,7 +39,7 @@ def candidates(clicks: Ratings) -> list[tuple[RankingModel, float]]:
             kept.append((model, float(weight)))
         else:
             left_out.append(f"{type(model).__name__} ({'too large' if is_quick else 'too slow'})")
-    if not kept:
+    if all(isinstance(model, Trending) for model, _ in kept):
         return [(ItemKNN(), 1)]  # the smallest, which will say how much it needs
     if left_out:
         notice(f"The blend leaves out {len(left_out)} of its models here: {', '.join(left_out)}.")

@@ -92,6 +92,9 @@ class DenoisingAutoencoder(RankingModel, saves={"network": "network_"}):
     def _score(self, history: csr_array) -> Floats:
         return autoencoder.logits_for(self, history)
 
+    def _vectors(self) -> Floats:
+        return self.network_.way_out.weight.numpy(force=True)
+
     def _new_network(self) -> DenoisingNetwork:
         n_items, n_users = self.train_.n_items, self.train_.n_users if self.user_vectors else 0
         network = DenoisingNetwork(n_items, widths_of(self.hidden), self.input_dropout, n_users)

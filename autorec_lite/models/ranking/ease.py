@@ -1,5 +1,6 @@
 """EASE: a linear autoencoder with a closed form."""
 
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,11 +8,12 @@ import torch
 from scipy.sparse import csr_array, diags_array
 from sklearn.utils import gen_batches
 
+from autorec_lite.data.ids import Indices
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.ranking.base import WORTHWHILE_GAIN, RankingModel
 from autorec_lite.models.settings import AMOUNT, POSITIVE
 from autorec_lite.models.tuning import steps_around
-from autorec_lite.sparse import from_scipy, gram, sparse_times_dense
+from autorec_lite.sparse import Cells, from_scipy, gram, sparse_times_dense
 from autorec_lite.training import Validation
 
 ITEMS_AT_ONCE = 1024
@@ -48,8 +50,7 @@ class EASE(RankingModel, saves={"weights": "weights_", "inverse": "inverse_", "o
     _worthwhile_gain = WORTHWHILE_GAIN
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        activity = np.maximum(clicks.user_counts, 1) / clicks.user_counts.mean()
-        weights = activity ** -self._setting("balance")
+        weights = self._user_weights()
         if clicks.n_users < clicks.n_items:
             self._fit_by_user(clicks.by_item, weights)
         else:
@@ -68,16 +69,37 @@ class EASE(RankingModel, saves={"weights": "weights_", "inverse": "inverse_", "o
         self.own_ = torch.cat(parts).numpy() / self._penalties()  # the diagonal of X' K X / L
 
     def _score(self, history: csr_array) -> Floats:
-        popularity = np.maximum(self.train_.item_counts, 1).astype(np.float32)
-        scale = popularity ** -float(self._setting("discount"))
         if self.weights_ is not None:
-            return (history @ self.weights_) * scale
-        by_item = self.train_.by_item
-        shared = csr_array(history @ diags_array(1 / self._penalties()) @ by_item)
+            return (history @ self.weights_) * self._discounts()
+        shared = csr_array(history @ diags_array(1 / self._penalties()) @ self.train_.by_item)
         users = sparse_times_dense(*from_scipy(shared), torch.from_numpy(self.inverse_))
-        scores = sparse_times_dense(*from_scipy(by_item), users.T).T.contiguous().numpy()
+        return self._through_users(users, history)
+
+    def _score_users(self, users: Indices) -> Floats:
+        """What a training user shares with the others is a row of K's inverse, so K cancels it."""
+        history = self.train_.matrix[users]
+        if self.inverse_ is None or not np.diff(history.indptr).all():
+            return super()._score_users(users)
+        rows = self.inverse_[users] / -self._user_weights()[users, None].astype(np.float32)
+        rows[np.arange(len(users)), users] += 1
+        return self._through_users(torch.from_numpy(rows), history)
+
+    def _through_users(self, users: torch.Tensor, history: csr_array) -> Floats:
+        scores = sparse_times_dense(*self._by_item, users.T).T.contiguous().numpy()
         scores[history.tocoo().coords] -= self.own_[history.indices]
-        return np.multiply(scores, scale / (1 - self.own_), out=scores)
+        return np.multiply(scores, self._discounts() / (1 - self.own_), out=scores)
+
+    @cached_property
+    def _by_item(self) -> tuple[Cells, torch.Tensor]:
+        return from_scipy(self.train_.by_item)
+
+    def _user_weights(self) -> Floats:
+        counts = self.train_.user_counts
+        return (np.maximum(counts, 1) / counts.mean()) ** -self._setting("balance")
+
+    def _discounts(self) -> Floats:
+        counts = np.maximum(self.train_.item_counts, 1).astype(np.float32)
+        return counts ** -float(self._setting("discount"))
 
     def _penalties(self) -> Floats:
         extra = self._setting("penalty_per_click") * self.train_.item_counts

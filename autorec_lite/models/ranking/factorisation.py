@@ -1,5 +1,6 @@
 """Weighted matrix factorisation (Hu, Koren and Volinsky, 2008)."""
 
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -50,15 +51,23 @@ class WMF(RankingModel, saves={"item_factors": "item_factors_"}):
         self.item_factors_ = Q.numpy()
 
     def _improve(self, P: Tensor, Q: Tensor, clicks: Cells, steps: int) -> Tensor:
+        L, inverse = self._basis(Q)
+        return self._descend(P @ L, Q @ inverse.T, clicks, steps) @ inverse
+
+    def _basis(self, Q: Tensor) -> tuple[Tensor, Tensor]:
+        """Where Q'Q + penalty I is the identity, and the way back."""
+        identity = torch.eye(Q.shape[1])
+        L = torch.linalg.cholesky(torch.addmm(identity, Q.T, Q, beta=self._setting("penalty")))
+        return L, torch.linalg.solve_triangular(L, identity, upper=False)
+
+    def _descend(self, P: Tensor, Q: Tensor, clicks: Cells, steps: int) -> Tensor:
         """Move each row p towards (Q' C Q + penalty I) p = Q' C x, by conjugate gradients.
 
-        In a basis where Q'Q + penalty I is the identity, a user's own clicks stretch their system
-        by the confidence at most. So a step or two is enough, from the last sweep's answer.
+        In that basis, a user's own clicks stretch their system by the confidence at most. So a
+        step or two is enough, from the last sweep's answer.
         """
-        confidence, identity = self._setting("confidence"), torch.eye(Q.shape[1])
-        L = torch.linalg.cholesky(torch.addmm(identity, Q.T, Q, beta=self._setting("penalty")))
-        inverse = torch.linalg.solve_triangular(L, identity, upper=False)
-        P, Q, extra = P @ L, Q @ inverse.T, confidence - 1
+        confidence = self._setting("confidence")
+        extra = confidence - 1
         at_clicks = confidence - extra * sampled_product(clicks, P, Q)
         direction = residual = sparse_times_dense(clicks, at_clicks, Q).sub_(P)
         size = _dots(residual, residual)
@@ -74,13 +83,21 @@ class WMF(RankingModel, saves={"item_factors": "item_factors_"}):
             residual = residual.addcmul(step, change, value=-1)
             size, last_size = _dots(residual, residual), size
             direction = residual.addcmul((size / last_size).nan_to_num_(0, 0, 0), direction)
-        return P @ inverse
+        return P
 
     def _score(self, history: csr_array) -> Floats:
-        Q = torch.from_numpy(self.item_factors_)
+        Q = self._items_in_basis
         P = Q.new_zeros(history.shape[0], Q.shape[1])
-        scores = self._improve(P, Q, from_scipy(history)[0], FOLDING_STEPS) @ Q.T
+        scores = self._descend(P, Q, from_scipy(history)[0], FOLDING_STEPS) @ Q.T
         return torch.nn.functional.hardshrink(scores, ROUNDING).numpy()
+
+    @cached_property
+    def _items_in_basis(self) -> Tensor:
+        Q = torch.from_numpy(self.item_factors_)
+        return Q @ self._basis(Q)[1].T
+
+    def _vectors(self) -> Floats:
+        return self.item_factors_
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         if self.penalty is not None:

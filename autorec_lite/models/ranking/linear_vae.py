@@ -82,6 +82,9 @@ class LinearVAE(RankingModel, saves={"network": "network_"}):
         logits = autoencoder.logits_for(self, history)
         return expit(logits) if self.likelihood == "logistic" else logits
 
+    def _vectors(self) -> Floats:
+        return self.network_.decoder.weight.numpy(force=True)
+
     def _new_network(self) -> LinearVAENetwork:
         sizes = self.train_.n_items, self.hidden, self.n_clusters
         network = LinearVAENetwork(*sizes, self.input_dropout)

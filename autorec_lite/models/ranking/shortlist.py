@@ -26,7 +26,7 @@ class Shortlist:
         seen = history + blend._in_catalogue(low, users) if low else history
         weights, parts = blend.weights_ / blend.scales_, []
         for rows in gen_batches(len(users), max(SCORES_PER_BATCH // history.shape[1], 1)):
-            scores = np.stack([member._scores(history[rows]) for member in blend.members_])
+            scores = np.stack([member._raw_scores(history[rows]) for member in blend.members_])
             first = np.tensordot(weights.astype(scores.dtype), scores, 1)
             items, _ = top_unseen(first.__getitem__, seen[rows], LENGTH)
             hits = np.take_along_axis(targets[rows].toarray(), items, axis=1) > 0

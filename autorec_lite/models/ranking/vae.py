@@ -131,6 +131,9 @@ class ClusterVAE(RankingModel, saves={"network": "network_", "cluster_sizes": "c
         parts = (known[rows] for rows in gen_batches(clicks.n_users, USERS_AT_ONCE))
         return torch.cat([self.network_.encode(from_scipy(part)[0])[0] for part in parts])
 
+    def _vectors(self) -> Floats:
+        return self.network_.decoder[-1].weight.numpy(force=True)
+
     def _new_network(self) -> VAENetwork:
         sizes = self.train_.n_items, self.hidden, self.latent, self.n_clusters
         network = VAENetwork(*sizes, self.input_dropout)

@@ -1,21 +1,26 @@
 """The base of every rating model: ids, the rating scale, cold cases, tuning and refitting."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from copy import copy
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
-from autorec_lite.data.ids import UNKNOWN, Indices, UnknownIdError, as_index, find_ids
+from autorec_lite.data.ids import UNKNOWN, Indices, as_index, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Floats, Mask, Ratings, require_ratings
 from autorec_lite.data.scale import checked_scale, scale_of
 from autorec_lite.data.splits import split_ratings
 from autorec_lite.metrics import rmse
 from autorec_lite.models.base import Model
+from autorec_lite.models.lookup import known_items, look_up
 from autorec_lite.models.rating.biases import BIAS_PENALTY, fit_biases
+from autorec_lite.models.rating.tastes import Tastes, tastes_in
 from autorec_lite.models.settings import AMOUNT, FLAG, Rule, check_settings
 from autorec_lite.models.tuning import tune_and_fit, wants_validation
 from autorec_lite.training import Validation
@@ -23,7 +28,9 @@ from autorec_lite.training import Validation
 ONE_STAR, FIVE_STARS = 1.0, 5.0
 MIN_RATINGS_TO_TUNE = 50
 BIAS_PENALTIES, SHARES, CLEAR_GAIN = (1.0, 2.0, 4.0, 8.0), (0.0, 0.25, 0.5, 0.75, 1.0), 0.001
-FOR_NEWCOMERS = "To serve a newcomer from a history, use a ranking model such as ease or mult-vae."
+TASTERS, SCORES_FOR_TASTES = 1000, 20_000_000
+UNEXPLAINED = 0.75  # about the share of the biases' squared error that tastes do not explain
+FOR_LIKES = "For a list of liked items, use a ranking model such as ease or mult-vae."
 SAVES = {
     "lowest": "lowest_",
     "highest": "highest_",
@@ -86,30 +93,83 @@ class RatingModel(Model, saves=SAVES):
         tune_and_fit(self, train, validation, everything if self.refit else None)
         return self
 
-    def predict(self, users: ArrayLike, items: ArrayLike) -> Floats:
-        """Return the rating of each (user, item) pair of ids, within the training range."""
+    def predict(
+        self,
+        users: ArrayLike | None = None,
+        items: ArrayLike | None = None,
+        *,
+        history: Any = None,
+        skip_unknown: bool = False,
+    ) -> Floats:
+        """Return the rating of each (user, item) pair, within the training range.
+
+        For a newcomer, give their `history` of {item: rating} in place of `users`.
+        """
+        return self._predict_named(users, items, history, skip_unknown)[0]
+
+    def predict_table(
+        self,
+        users: ArrayLike | None = None,
+        items: ArrayLike | None = None,
+        *,
+        history: Any = None,
+        skip_unknown: bool = False,
+    ) -> pd.DataFrame:
+        """Return `predict` beside the ids, with `cold` marking the pairs that got a fallback."""
+        ratings, is_warm = self._predict_named(users, items, history, skip_unknown)
+        ids = ({} if users is None else {"user": as_index(users)}) | {"item": as_index(items)}
+        return pd.DataFrame(ids | {"rating": ratings, "cold": ~is_warm})
+
+    def _predict_named(
+        self, users: Any, items: Any, history: Any, skip: bool
+    ) -> tuple[Floats, Mask]:
         self._require_fitted()
+        if items is None or (users is None) == (history is None):
+            raise ValueError("Give items, and either users or a newcomer's history.")
+        columns = look_up(self.train_, items, strict=False)
+        if history is not None:
+            stars, known = self._scores(self._history(history, skip))[0], columns != UNKNOWN
+            stars = np.where(known, stars[columns], stars.mean()).astype(float)
+            return self._to_ratings(stars), known & self.item_is_warm_[columns]
         rows = find_ids(self.train_.user_ids, users)
-        columns = find_ids(self.train_.item_ids, items)
         if len(rows) != len(columns):
             raise ValueError(f"Got {len(rows)} users and {len(columns)} items; they must pair up.")
-        return self._to_ratings(self._predict_any(rows, columns))
+        return self._to_ratings(self._predict_any(rows, columns)), self._is_warm(rows, columns)
 
-    def predict_table(self, users: ArrayLike, items: ArrayLike) -> pd.DataFrame:
-        """Return `predict` beside the ids, with `cold` marking the pairs that got a fallback."""
-        ids = {"user": as_index(users), "item": as_index(items)}
-        table = pd.DataFrame(ids | {"rating": self.predict(users, items)})
-        indices = find_ids(self.train_.user_ids, users), find_ids(self.train_.item_ids, items)
-        return table.assign(cold=~self._is_warm(*indices))
+    def _history(self, history: Any, skip_unknown: bool) -> csr_array:
+        if not isinstance(history, Mapping | pd.Series):
+            raise ValueError(f"A rating model's history is {{item: rating}}. {FOR_LIKES}")
+        given = pd.to_numeric(pd.Series(dict(history), dtype=object), errors="coerce").to_numpy(
+            float
+        )
+        step = self._one_star_step()
+        if not ((self.lowest_ - step < given) & (given < self.highest_ + step)).all():
+            raise ValueError(f"Ratings must be numbers from {self.lowest_:g} to {self.highest_:g}.")
+        items = known_items(self.train_, list(history.keys()), skip_unknown)
+        stars, items = (
+            (ONE_STAR + (given - self.lowest_) / step)[items != UNKNOWN],
+            items[items != UNKNOWN],
+        )
+        if len(set(items)) < len(items):
+            raise ValueError("The history names an item twice.")
+        return csr_array((stars, (np.zeros_like(items), items)), (1, self.train_.n_items))
 
-    def recommend(self, *, user: Any = None, history: Any = None, n: int = 10) -> pd.DataFrame:
-        """Return a training user's n unseen items with the highest predicted ratings."""
-        if history is not None or user is None:
-            raise ValueError(f"A rating model recommends for user=<a known id>. {FOR_NEWCOMERS}")
-        try:
-            return self.recommend_many([user], n).drop(columns="user")
-        except UnknownIdError as error:
-            raise UnknownIdError(f"{error} {FOR_NEWCOMERS}") from None
+    def _scores(self, history: csr_array) -> Floats:
+        return self._tastes.stars(history)
+
+    def _raw_scores(self, history: csr_array) -> Floats:
+        return self._to_ratings(self._scores(history), clip=False)
+
+    def _vectors(self) -> Floats:
+        return self._tastes.vectors[:, 1:]
+
+    @cached_property
+    def _tastes(self) -> Tastes:
+        warm = np.flatnonzero(self.user_is_warm_)
+        n = min(len(warm), TASTERS, max(SCORES_FOR_TASTES // self.train_.n_items, 100))
+        users = np.random.default_rng(0).choice(warm, n, replace=False)
+        errors = self._residuals(self._to_stars(self.train_)).values
+        return tastes_in(self._score_users(users), max(UNEXPLAINED * errors.var(), 0.01))
 
     def _score_users(self, users: Indices) -> Floats:
         stars = self._predict_rows(users)  # not clipped, which would tie the best

@@ -74,7 +74,10 @@ def test_held_out_users_shape_neither_the_model_nor_each_other(model, user_split
 
 def test_lists_that_run_out(model, from_rows):
     small = clone(model).set_params(**{"epochs": 2} if "epochs" in model.get_params() else {})
-    small.fit(from_rows([(user, item) for user in range(4) for item in "abcde"[user : user + 2]]))
+    clicks = from_rows([(user, item) for user in range(4) for item in "abcde"[user : user + 2]])
+    small.fit(
+        replace(clicks, times=np.arange(8), sheet=pd.DataFrame({"size": [1.0, 2.0]}, ["a", "b"]))
+    )
     assert small.recommend(history=list("abde"), n=10)["item"].tolist() == ["c"]
     assert small.recommend(history=list("abcde")).empty
     test = al.HeldOutUsers(from_rows([(9, item) for item in "abde"]), from_rows([(9, "c")]))
@@ -89,7 +92,7 @@ def test_star_ratings_are_refused(model, ratings):
 def test_every_learner_beats_popularity(model, user_split):
     popularity = al.Popularity().fit(user_split.train)
     table = al.compare({"popularity": popularity, "model": model}, user_split.test)
-    assert (table.loc["model", "95% low"] > 0) != isinstance(model, al.Popularity)
+    assert (table.loc["model", "95% low"] > 0) != isinstance(model, al.Popularity | al.Trending)
 
 
 @given(arrays(float, (5, 6), elements=st.integers(0, 3)), arrays(bool, (5, 6)), st.integers(1, 8))

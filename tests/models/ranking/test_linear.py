@@ -50,7 +50,8 @@ def test_every_setting_of_ease_on_both_sides_against_a_weighted_ridge(clicks, n_
     ridge = Ridge(alpha=1, fit_intercept=False).fit(inputs, X[:, item], weights**-0.5)
     expected = ridge.predict(inputs) * X[:, item].sum() ** -0.2
     assert (model.weights_ is None) == (n_users == 100)
-    np.testing.assert_allclose(model._score(train.matrix)[:, item], expected, atol=1e-5)
+    for scores in (model._score(train.matrix), model._score_users(np.arange(n_users))):
+        np.testing.assert_allclose(scores[:, item], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["ease", "slim", "item-knn", "wmf"])
@@ -163,6 +164,7 @@ def test_wmf_reaches_the_loss_that_implicit_does(clicks):
 
     def loss(Q):
         model.item_factors_ = Q
+        model._forget_cached()
         scores = model._score(train.matrix)
         P = scores @ np.linalg.pinv(Q.T)
         return ((1 + 3 * X) * (X - scores) ** 2).sum() + 5 * ((P**2).sum() + (Q**2).sum())

@@ -80,9 +80,9 @@ def test_one_rating_is_enough(model, from_rows):
     assert clone(model).fit(from_rows([("a", "b", 0)])).predict(["a"], ["b"]).tolist() == [0]
 
 
-def test_a_newcomer_is_pointed_to_the_ranking_models(model):
-    for request in ({"history": [1]}, {"user": -1}):
-        with pytest.raises(ValueError, match="ranking model"):
+def test_a_newcomer_is_told_what_to_give(model):
+    for request, advice in [({"history": [1]}, "ranking model"), ({"user": -1}, "give a history")]:
+        with pytest.raises(ValueError, match=advice):
             model.recommend(**request)
 
 
@@ -132,3 +132,34 @@ def test_a_list_has_the_ratings_that_predict_gives(model):
         table = each.recommend_many(n=1000)
         predicted = each.predict(table["user"], table["item"])
         np.testing.assert_allclose(table["score"], predicted, atol=1e-4)
+
+
+def test_a_newcomers_stars_are_the_same_in_a_list_and_pair_by_pair(model):
+    history = dict(zip(model.train_.item_ids, [5, 1, 4], strict=False))
+    table = model.recommend(history)
+    np.testing.assert_allclose(
+        model.predict(history=history, items=table["item"]), table["score"], atol=1e-5
+    )
+    assert model.predict_table(history={}, items=[-5, table["item"][0]])["cold"].tolist() == [
+        True,
+        False,
+    ]
+    with pytest.raises(ValueError, match="from 1 to 5"):
+        model.recommend({model.train_.item_ids[0]: 50})
+
+
+@pytest.mark.parametrize("name", ["autorec-dropout", "bayesian-mf"])
+def test_a_newcomer_gets_better_stars_than_from_refitted_biases(name):
+    frame = al.synthetic_ratings().to_frame().sample(frac=1, random_state=0)
+    is_new, is_given = frame["user"] <= 80, frame.groupby("user").cumcount() < 15
+    model = make(name, progress=False).fit(al.Ratings.from_frame(frame[~is_new]))
+    biases = al.BiasBaseline().fit(al.Ratings.from_frame(frame[~is_new | is_given]))
+    errors = []
+    for user, test in frame[is_new & ~is_given].groupby("user"):
+        history = frame[is_given & (frame["user"] == user)].set_index("item")["rating"]
+        ours = model.predict(history=history, items=test["item"], skip_unknown=True)
+        errors.append(
+            [ours, biases.predict(test["user"], test["item"])] - test["rating"].to_numpy()
+        )
+    ours, theirs = np.square(np.hstack(errors)).mean(axis=1)
+    assert ours < 0.9 * theirs

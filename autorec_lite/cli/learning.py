@@ -1,57 +1,23 @@
-"""The `autorec-lite` command: a thin layer over the Python interface.
-
-Whatever needs pandas or PyTorch is imported on first use, so that `--help` answers at once.
-"""
+"""The commands that fit models."""
 
 import ast
-import atexit
-import csv
-import gc
-import os
 import sys
-import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 import autorec_lite as al
+from autorec_lite.cli.shared import FILE, options, out_option, split_names, tell
 
-BAD_INPUT, INTERRUPTED = 2, 130
-# PyTorch's threads spin this often before they sleep. The usual count is ruinous on a busy machine.
-SPINS = "1000"
 MODEL_HELP = "A preset: autorec-dropout, biased-mf, cvae-paper, ease and more. See `models`."
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _column(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
     return False if text == "none" else int(text) if text and text.isdecimal() else text
 
 
-def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    from autorec_lite.data.files import require_writable
-
-    if path:
-        require_writable(path)  # now, and not after an hour of training
-    return path
-
-
-def _options(*options: Callable) -> Callable:
-    def decorate(command: Callable) -> Callable:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-def _out(text: str, required: bool = False) -> Callable:
-    kind = click.Path(path_type=Path)
-    return click.option("--out", type=kind, callback=_writable, required=required, help=text)
-
-
-learning = _options(
+learning = options(
     click.argument("file"),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
     click.option("--min-rating", type=float, help="The least rating that counts as a click."),
@@ -65,19 +31,9 @@ learning = _options(
     click.option("--decimal", type=click.Choice([".", ","]), help="If 1,234 could be either."),
     click.option("--day-first/--month-first", default=None, help="If 01/02/2024 could be either."),
 )
-TABLE_OUT = _out("Write a .csv or .parquet file instead of printing.")
 
 
-@click.group(invoke_without_command=True)
-@click.version_option(package_name="autorec-lite")
-@click.pass_context
-def commands(context: click.Context) -> None:
-    """Train recommenders on a ratings file, score them, and ask them for items."""
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
-
-
-@commands.command()
+@click.command()
 def models() -> None:
     """List the presets."""
     for name in al.PRESETS:
@@ -89,11 +45,11 @@ def models() -> None:
         click.echo(f"{name:<18}{task}")
 
 
-@commands.command()
+@click.command()
 @click.option("--model", "name", default="best-ranking", show_default=True, help=MODEL_HELP)
-@_out("Where to save the model. It holds the training ratings too.", required=True)
+@out_option("Where to save the model. It holds the training ratings too.", required=True)
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a setting.")
-@click.option("--titles", type=FILE, help="A file of item ids and titles.")
+@click.option("--titles", type=FILE, help="The item sheet: ids, titles and any other columns.")
 @learning
 def train(
     file: str,
@@ -118,51 +74,7 @@ def train(
     click.echo(f"Trained {name} on {data} and saved it to {out}.")
 
 
-@commands.command()
-@click.argument("path", type=FILE)
-@click.option("--user", required=True, help="A user's id.")
-@click.option("--item", "items", required=True, metavar="ID,ID", help="One item's id, or several.")
-@TABLE_OUT
-def predict(path: Path, user: str, items: str, out: Path | None) -> None:
-    """Predict a user's ratings with the model saved at PATH."""
-    model = al.load_model(path)
-    if not isinstance(model, al.RatingModel):
-        raise ValueError("This model ranks items and predicts no ratings. Use recommend.")
-    ids = _ids(items)
-    _emit(model.predict_table([user] * len(ids), ids), out)
-
-
-@commands.command()
-@click.argument("path", type=FILE)
-@click.option("--history", metavar="ID,ID", help="The items that a newcomer likes.")
-@click.option("--user", help="The id of a user in the training file.")
-@click.option("--all-users", is_flag=True, help="Every user that the model learned from.")
-@click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
-@TABLE_OUT
-def recommend(
-    path: Path, history: str | None, user: str | None, all_users: bool, n: int, out: Path | None
-) -> None:
-    """List the best unseen items by the model saved at PATH."""
-    if (history is not None) + (user is not None) + all_users != 1:
-        raise ValueError("Give one of --history, --user and --all-users.")
-    model = al.load_model(path)
-    if all_users:
-        _emit(model.recommend_many(n=n), out)
-    else:
-        _emit(
-            model.recommend(history=None if history is None else _ids(history), user=user, n=n), out
-        )
-
-
-@commands.command()
-@click.argument("path", type=FILE)
-@click.argument("text")
-def find(path: Path, text: str) -> None:
-    """Look up item ids by part of a title."""
-    _emit(al.load_model(path).find_items(text), None)
-
-
-@commands.command()
+@click.command()
 @click.option("--model", "names", multiple=True, help=f"{MODEL_HELP} Repeat it.")
 @click.option(
     "--split",
@@ -201,7 +113,9 @@ def evaluate(
     test = _read(str(test_file), **reading) if test_file else None
     from autorec_lite.evaluation import RATING_METRICS, parse_list_metric
 
-    names, metrics = ([part for text in texts for part in _ids(text)] for texts in (names, metrics))
+    names, metrics = (
+        [part for text in texts for part in split_names(text)] for texts in (names, metrics)
+    )
     for metric in set(metrics) - set(RATING_METRICS):
         parse_list_metric(metric)  # now, and not after the fits
     chosen = {name: _model(name, seed, {}) for name in names}
@@ -227,7 +141,7 @@ def evaluate(
     click.echo(table.to_json(orient="index", indent=2) if as_json else as_text(table, index=True))
 
 
-@commands.command()
+@click.command()
 @click.argument("studies", nargs=-1)
 @click.option("--dataset", help="Such as 100k or 10m. By default, the book's.")
 @click.option("--out", type=click.Path(path_type=Path), default="results", show_default=True)
@@ -242,23 +156,6 @@ def reproduce(studies: list[str], dataset: str | None, out: Path, jobs: int) -> 
         click.echo(f"Wrote {path}" + (f", in which {failed} fit(s) failed." if failed else "."))
         failures += failed
     sys.exit(1 if failures else 0)
-
-
-def main() -> None:
-    """Run a command. Bad input gives one line and exit status 2."""
-    # Imports make a million lasting objects. Searching them for garbage takes a third of the time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("GOMP_SPINCOUNT", SPINS)
-    warnings.showwarning = lambda message, *_, **__: _tell(f"Note: {message}")
-    try:
-        commands.main(prog_name="autorec-lite", standalone_mode=False)
-    except click.Abort:
-        sys.exit(INTERRUPTED)
-    except (click.ClickException, ValueError, OSError, MemoryError, FloatingPointError) as error:
-        cause = error.format_message() if isinstance(error, click.ClickException) else error
-        _tell(f"Error: {str(cause) or type(error).__name__}")
-        sys.exit(BAD_INPUT)
 
 
 def _model(name: str, seed: int, settings: dict[str, Any]) -> Any:
@@ -301,7 +198,7 @@ def _split(
     from autorec_lite.data.scale import scale_of
 
     if test is not None:
-        _tell(f"Scored on the test file's {len(test):,} rows.")
+        tell(f"Scored on the test file's {len(test):,} rows.")
         if not as_clicks:
             return data, test
         least = scale_of(data.values).top_quarter if min_rating is None else min_rating
@@ -311,12 +208,12 @@ def _split(
     if how == "time" or (how is None and has_times):
         data = data.to_clicks(min_rating, min_per_user=1) if as_clicks else data
         split = al.split_by_time(data, validation=0)
-        _tell(f"Split by time, at {split.cut}. For the papers' protocol, give --split random.")
+        tell(f"Split by time, at {split.cut}. For the papers' protocol, give --split random.")
     else:
         hold_out = al.split_users if as_clicks else al.split_ratings
         split = hold_out(data.to_clicks(min_rating) if as_clicks else data, seed, validation=0)
         why = "" if how else ", for lack of times that differ"
-        _tell(f"Split at random{why}. That flatters a model, which gets to learn from the future.")
+        tell(f"Split at random{why}. That flatters a model, which gets to learn from the future.")
     return split.train, split.test
 
 
@@ -325,25 +222,3 @@ def _require_stars(data: "al.Ratings", min_rating: float | None) -> None:
         raise ValueError("--min-rating makes clicks, so it is for ranking models such as ease.")
     if data.values.min() == data.values.max():
         raise ValueError("These are clicks, with no ratings to predict. Try --model ease.")
-
-
-def _ids(text: str) -> list[str]:
-    """Split at commas. An id that holds one is quoted, as in a CSV file."""
-    fields = next(csv.reader([text.replace("\n", ",")], skipinitialspace=True))
-    return [field.strip() for field in fields if field.strip()]
-
-
-def _emit(table: Any, out: Path | None) -> None:
-    from autorec_lite.data.export import as_text, write_table
-
-    if out:
-        write_table(table, out)
-    click.echo(f"Wrote {len(table):,} rows to {out}." if out else as_text(table))
-
-
-def _tell(message: str) -> None:
-    click.echo(" ".join(message.split()), err=True)
-
-
-if __name__ == "__main__":
-    main()

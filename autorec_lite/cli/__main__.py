@@ -1,0 +1,3 @@
+from autorec_lite.cli import main
+
+main()
