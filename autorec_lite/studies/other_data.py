@@ -22,7 +22,6 @@ STUDIES = {
             *map(_sparse, ("popularity", "item-knn", "wmf", "slim", "ease", "best-ranking")),
             _sparse("plain ease", "ease", {"penalty": ladder(100)}),
             _sparse("dae", tune=DECAY, patience=5),
-            _sparse("sdae", tune=DECAY, patience=5, pretrain_epochs=5),
             _sparse("cvae-paper", tune={"beta": ladder(0.2)}, patience=5),
         ],
         datasets=("lastfm", "citeulike"),

@@ -1,62 +1,86 @@
-"""An item sheet as numbers: TF-IDF of its words and tags, beside its own numbers."""
+"""An item sheet as numbers, and a ridge regression on them."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, hstack
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.preprocessing import normalize
+from sklearn.feature_extraction.text import CountVectorizer
 
-MOST_WORDS = 6000  # in all: a model inverts a table of their pairs
+from autorec_lite.data.ratings import Floats, Mask
+from autorec_lite.models.ranking.ease import ridge_inverse
+
 WORDS, TAGS = r"\w\w+", r"[^|\s](?:[^|]*[^|\s])?"
+COMMON = 3000  # features that are solved for together
 Recipe = dict[str, dict[str, Any]]  # for each column that is of use, plain data that can be saved
 
 
 def learn_recipe(sheet: pd.DataFrame) -> Recipe:
-    """A column with `|` in a tenth of its cells holds tags. A word must occur in two items."""
+    """A column with `|` in a tenth of its cells holds tags. A word must occur in two items.
+
+    Each column of text gets a mean square of one, and so do all the numbers together.
+    """
     numbers = sheet.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
     numbers = numbers.loc[:, numbers.std() > 0]
-    # Together they weigh as much as one column of text, however long an embedding is.
     spreads = numbers.std() * len(numbers.columns) ** 0.5
     recipe: Recipe = {n: {"mean": numbers[n].mean(), "spread": spreads[n]} for n in numbers}
-    counted = {}
     for name, cells in sheet.select_dtypes(exclude="number").items():
-        pattern = (
-            TAGS
-            if cells.dropna().str.contains("|", regex=False).sum() > cells.count() / 10
-            else WORDS
-        )
-        counter = _counter(pattern, min_df=2, max_features=MOST_WORDS)
+        has_tags = cells.str.contains("|", regex=False).sum() > cells.count() / 10
+        counter = _counter(pattern := TAGS if has_tags else WORDS, min_df=2)
         try:
-            counted[str(name)] = pattern, counter.fit_transform(cells.fillna("")), counter
+            counts = _damped(counter.fit_transform(cells.fillna("")))
         except ValueError:  # no word occurs twice
             continue
-    uses = pd.Series(
-        {(n, at): used for n in counted for at, used in enumerate(counted[n][1].sum(axis=0).A1)}
-    )
-    for name, kept in uses.nlargest(MOST_WORDS).groupby(level=0) if counted else ():
-        (pattern, counts, counter), at = counted[str(name)], np.sort(kept.index.get_level_values(1))
-        words = counter.get_feature_names_out()[at].tolist()
-        idf = TfidfTransformer().fit(counts[:, at]).idf_
-        recipe[str(name)] = {"pattern": pattern, "words": words, "idf": idf}
+        words, spread = counter.get_feature_names_out(), np.sqrt((counts**2).sum() / cells.count())
+        recipe[str(name)] = {"pattern": pattern, "words": words.tolist(), "spread": spread}
     return recipe
 
 
 def features_of(sheet: pd.DataFrame, recipe: Recipe) -> csr_array:
-    """A row for each item. Whatever is missing is zero."""
+    """A row for each item, which ends in a constant. Whatever is missing is zero."""
     blocks = []
     for name, how in recipe.items():
         if "words" in how:
             counter = _counter(how["pattern"], vocabulary=how["words"])
-            counts = counter.transform(sheet[name].astype("string").fillna(""))
-            blocks.append(normalize(csr_array(counts) * how["idf"]))
-        elif sheet[name].dtype.kind != "f":
-            raise ValueError(f"The column {name!r} held numbers when the model was fitted.")
+            block = _damped(counter.transform(sheet[name].astype("string").fillna("")))
+        elif sheet[name].dtype.kind == "f":
+            centred = sheet[[name]].to_numpy() - how["mean"]
+            block = csr_array(np.nan_to_num(centred, posinf=0, neginf=0))
         else:
-            scaled = (sheet[[name]].to_numpy() - how["mean"]) / how["spread"]
-            blocks.append(csr_array(np.nan_to_num(scaled, posinf=0, neginf=0)))
-    return csr_array(hstack(blocks), dtype=np.float32)
+            raise ValueError(f"The column {name!r} held numbers when the model was fitted.")
+        blocks.append(block / how["spread"])
+    return csr_array(hstack([*blocks, np.ones((len(sheet), 1))]), dtype=np.float32)
+
+
+class Regression:
+    """Predicts a number for every item from those of the `known` items, for many users at once.
+
+    Rare words seldom meet, so each is fitted alone, to what the common features leave.
+    """
+
+    def __init__(self, F: csr_array, known: Mask, penalty: float) -> None:
+        self.known = known.astype(np.float32)
+        order = np.argsort(-(self.known @ (F != 0)), kind="stable")
+        self.common, self.rare = F[:, order[:COMMON]], F[:, order[COMMON:]]
+        penalties = np.full(self.common.shape[1], penalty, np.float32)
+        self.inverse = ridge_inverse(self.common, self.known, penalties).numpy()
+        self.rare_inverse = 1 / (self.known @ self.rare**2 + np.float32(penalty))
+
+    def __call__(self, targets: Floats, extra: csr_array) -> Floats:
+        """F (F'F + lambda I)⁻¹ F' t, where t is `targets` at the known items, plus `extra`."""
+        t = targets * self.known + extra
+        fitted = (self.common @ (t @ self.common @ self.inverse).T).T
+        if not self.rare.shape[1]:
+            return fitted
+        return (
+            fitted + (self.rare @ ((t - fitted * self.known) @ self.rare * self.rare_inverse).T).T
+        )
+
+
+def _damped(counts: Any) -> csr_array:
+    """A long text counts for more than a short one, but not in proportion."""
+    counts = csr_array(counts)
+    return csr_array(counts * np.maximum(np.diff(counts.indptr), 1)[:, None] ** -0.25)
 
 
 def _counter(pattern: str, **options: Any) -> CountVectorizer:

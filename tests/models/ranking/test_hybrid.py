@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
 import autorec_lite as al
+from autorec_lite.models.ranking import features
 
 GIVEN = {"model": al.EASE(penalty=50), "penalty": 2.0, "echo": 0.5, "prior_clicks": 0}
 
@@ -29,10 +31,18 @@ def test_held_out_items_stay_in_the_sheet_and_nowhere_else(split):
 
 def test_a_new_items_score_is_a_ridge_regression_of_the_known_scores(split):
     model = al.Hybrid(**GIVEN).fit(split.train)
-    history, F, n = split.train.matrix[:1], model.features_.toarray(), split.train.n_items
+    history, F, n = split.train.matrix[:1], model._features.toarray(), split.train.n_items
     own = model.member_._score(history)[0]
     ridge = Ridge(2.0, fit_intercept=False).fit(F[:n], own + 0.5 * history.toarray()[0])
     np.testing.assert_allclose(model._score_users([0])[0], [*own, *ridge.predict(F[n:])], atol=1e-4)
+
+
+def test_rare_words_that_never_meet_are_fitted_to_what_the_common_ones_leave(monkeypatch):
+    monkeypatch.setattr(features, "COMMON", 1)
+    F = csr_array(np.float32([[1, 1, 0], [1, 0, 1], [1, 0, 0], [1, 1, 0]]))
+    regression = features.Regression(F, np.array([True, True, True, False]), penalty=1)
+    predicted = regression(np.float32([[4, 0, 0, 99]]), csr_array((1, 4)))
+    np.testing.assert_allclose(predicted, [[1 + 3 / 2, 1 - 1 / 2, 1, 1 + 3 / 2]], rtol=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["text", "tags", "numbers", "embedding"])
