@@ -9,6 +9,7 @@ DATASET ?=
 BOOK ?= book
 # What the command line sets for itself: threads that soon sleep, and memory that is reused.
 TUNED := GOMP_SPINCOUNT=1000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
+ON_ALL_CORES := -n logical --maxprocesses 4 --dist loadfile
 
 .PHONY: help install book test lab notebooks reproduce findings bench lint
 
@@ -26,8 +27,8 @@ book: $(READY) ## Render the stored notebooks to book/_build/html/index.html [RE
 	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --path-output $(BOOK) --all -n -W --keep-going
 
 test: $(READY) ## Run pytest, then every notebook on synthetic ratings
-	$(BIN)/python -m pytest
-	AUTOREC_QUICK=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
+	$(BIN)/python -m pytest $(ON_ALL_CORES)
+	AUTOREC_QUICK=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
 
 lab: $(READY) ## Open the chapters in JupyterLab
 	$(TUNED) PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks

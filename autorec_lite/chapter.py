@@ -10,7 +10,7 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
-from autorec_lite.data.datasets import load_movielens
+from autorec_lite.data.datasets import SOURCES, load_dataset
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.synthetic import synthetic_ratings
@@ -44,18 +44,19 @@ def start(dataset: str = "1m") -> Ratings:
     set_up()
     if is_quick():
         ratings = synthetic_ratings()
-        print(f"QUICK MODE, synthetic data: {ratings}. No live figure below is MovieLens's.")
+        print(f"QUICK MODE, synthetic data: {ratings}. No live figure below is real.")
         return ratings
     try:
-        ratings = load_movielens(dataset)
+        ratings = load_dataset(dataset)
     except OSError as error:
         raise NoData(f"{error} {QUICK_REMEDY}") from None
-    print(f"Real MovieLens {dataset}: {ratings}, fingerprint {ratings.fingerprint()}")
+    name = f"MovieLens {dataset}" if SOURCES[dataset].folder.startswith("ml-") else dataset
+    print(f"Real {name}: {ratings}, fingerprint {ratings.fingerprint()}")
     return ratings
 
 
 def on_movielens(claim: bool) -> bool:
-    """For `assert`: a claim that the prose makes about MovieLens, which quick mode cannot test."""
+    """For `assert`: a claim that the prose makes about real data, which quick mode cannot test."""
     return is_quick() or bool(claim)
 
 

@@ -24,6 +24,12 @@ parts:
       - file: notebooks/12_making_it_fast
       - file: notebooks/13_your_own_data
       - file: notebooks/14_your_own_model
+  - caption: Off MovieLens
+    numbered: 1
+    chapters:
+      - file: notebooks/15_beyond_movielens
+      - file: notebooks/16_tomorrows_clicks
+      - file: notebooks/17_tags_text_and_new_items
   - caption: Reference
     chapters:
       - file: book/findings

@@ -33,8 +33,8 @@ def first_output(cells):
     return next(cell.outputs[0].text for cell in cells if cell.outputs)
 
 
-def test_outputs_come_from_one_clean_run_on_real_movielens(cells):
-    assert first_output(cells).startswith("Real MovieLens")
+def test_outputs_come_from_one_clean_run_on_real_data(cells):
+    assert first_output(cells).startswith("Real ")
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for output in (output for cell in cells for output in cell.outputs):
         assert output.output_type != "error"
@@ -42,7 +42,9 @@ def test_outputs_come_from_one_clean_run_on_real_movielens(cells):
 
 
 def test_the_stored_fingerprint_is_that_of_the_real_data(cells, real):
-    name, fingerprint = re.match(r"Real MovieLens (\S+): .* (\w+)", first_output(cells)).groups()
+    name, fingerprint = re.match(
+        r"Real (?:MovieLens )?(\S+): .* (\w+)", first_output(cells)
+    ).groups()
     assert real(name).fingerprint() == fingerprint
 
 
@@ -98,8 +100,10 @@ def test_nbval_fails_a_cell_that_raises_and_a_table_that_is_out_of_date(tmp_path
 def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
     """On synthetic ratings that carry the ids which they name, each alone in an empty folder."""
     ids = dict(zip(ratings.to_clicks().item_ids, [1, 260, 661, 1193, 1196], strict=False))
-    frame = ratings.to_frame().assign(item=lambda f: f["item"].map(lambda i: ids.get(i, i + 5000)))
-    titles = frame[["item"]].drop_duplicates().assign(title="Toy Story")
+    frame = ratings.to_frame(times=True)
+    frame["item"] = frame["item"].map(lambda item: ids.get(item, item + 5000))
+    titles = frame[["item"]].drop_duplicates().assign(title="Another Story")
+    titles.loc[titles["item"] == 1, "title"] = "Toy Story"
     stand_in = al.Ratings.from_frame(frame, titles.set_index("item"))
     monkeypatch.setattr(al, "load_movielens", lambda name: stand_in)
     text = page.read_text("utf-8")

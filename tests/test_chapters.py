@@ -29,14 +29,14 @@ def test_chapter_13_runs_offline_on_a_readers_file_and_only_reads_it(ratings, tm
         frame = frame.assign(user=frame["user"].map("u{}".format), item=names).drop(
             columns="rating"
         )
-        given |= {"LIKED": ["comedy", names[0]]}
+        given |= {"LIKED": [names[1].lower(), names[0]]}
     frame.to_csv(given["RATINGS"], index=False)
     before = {path: path.read_bytes() for path in theirs.iterdir()}
 
     notebook = nbformat.read(OWN_DATA, 4)
     (cell,) = (cell for cell in notebook.cells if cell.source.startswith("RATINGS = None"))
     cell.source += "".join(f"\n{name} = {value!r}" for name, value in given.items())
-    cell.source += "\nchapter.load_movielens = chapter.synthetic_ratings = None"
+    cell.source += "\nchapter.load_dataset = chapter.synthetic_ratings = None"
     environment = os.environ | {"OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
     NotebookClient(notebook).execute(cwd=beside, env=environment)
 
@@ -46,14 +46,14 @@ def test_chapter_13_runs_offline_on_a_readers_file_and_only_reads_it(ratings, tm
     assert list(beside.iterdir()) == [saved]
     model = al.load_model(saved)
     assert len(model.recommend(history=model.train_.item_ids[:3])) == 10
-    assert f"Trained wmf on {model.train_}" in printed
+    assert f"Trained ease on {model.train_}" in printed
 
 
 def test_with_no_data_the_message_is_short_and_its_remedy_works_at_once(monkeypatch):
     def fail(name):
         raise OSError("Not on disk.")
 
-    monkeypatch.setattr(chapter, "load_movielens", fail)
+    monkeypatch.setattr(chapter, "load_dataset", fail)
     monkeypatch.setattr(chapter, "set_up", lambda: None)
     monkeypatch.setenv("AUTOREC_QUICK", "0")
     with pytest.raises(OSError, match="Not on disk") as failure:

@@ -54,7 +54,6 @@ def without_stored_results() -> dict[str, list[Finding]]:
             Finding("Figure 1 and the equations", "lost", "reconstructed", LOST, 8),
             Finding("Table 1: the data sets", "lost", "counted for 1M", LOST, 6),
             Finding("Table 2: the settings", "lost", "from Liang et al., then tuned", LOST, 7),
-            Finding("Tags and text would help", "left open", "", NOT_RUN, None),
         ],
         "blog": [
             Finding("The matrix's sparsity", "95.81%", "", "recounted live", 1),

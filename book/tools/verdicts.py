@@ -118,7 +118,13 @@ def vae_claims() -> Iterator[Finding]:
     ndcg = results("sparsity").pivot(index=["share", "split"], columns="arm", values="ndcg@100")
     lead = ndcg["cvae-paper"] - ndcg["dae"]
     growth = pd.Series(mean_interval(lead[0.25] - lead[1.0]))
-    yield is_positive("Its lead grows with sparsity", "yes", "over DAE, by", growth, 10)
+    what = "Its lead grows with sparsity"
+    yield is_positive(
+        f"{what}, on thinned MovieLens", "yes", "its deficit to DAE closes by", growth, 10
+    )
+    for dataset, name in (("lastfm", "Last.fm"), ("citeulike", "citeulike")):
+        sparse = paired(results("sparse-sets", dataset), "ndcg@100", "dae").loc["cvae-paper"]
+        yield is_positive(f"{what}: it leads on {name}", "yes", "over DAE, by", sparse, 15)
     large, small = (
         paired(results("ranking-baselines", d), "ndcg@100", "dae").loc["cvae-paper"]
         for d in ("1m", "100k")
@@ -135,3 +141,11 @@ def vae_claims() -> Iterator[Finding]:
         fall,
         10,
     )
+    for dataset, name in (("1m", "MovieLens"), ("citeulike", "citeulike")):
+        rows = results("tags", dataset).query("arm == 'cvae-paper'")
+        for kind in ("known", "rare", "new"):
+            gain = pd.Series(mean_interval(rows[kind] - rows.get(f"{kind}_alone", 0)))
+            what = f"Tags and text would help: {kind} items of {name}"
+            yield is_positive(
+                what, "left open", "from nothing to" if kind == "new" else "gain", gain, 17
+            )

@@ -7,13 +7,15 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import autorec_lite as al
 from autorec_lite.data.datasets import find_dataset
 from ours import make
 from timing import duration, timed
 
 NAMES = "biases rating-knn biased-mf i-rbm autorec-dropout best-rating"
-NAMES += " item-knn wmf slim ease cdae cvae-paper best-ranking"
+NAMES += " item-knn wmf slim ease cvae-paper hybrid best-ranking"
 
 
 def each_model(ratings):
@@ -24,12 +26,17 @@ def each_model(ratings):
     for name in NAMES.split():
         model = make(name, **{"epochs": 40} if name == "i-rbm" else {})
         split = by_user if isinstance(model, al.RankingModel) else by_rating
+        ids = split.train.item_ids
+        *history, item = ids[np.argsort(-split.train.item_counts)[:16]]
+        history = history if split is by_user else dict(zip(history, [5, 4, 2] * 5, strict=True))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "model.safetensors"
             steps = {
                 "`fit(train)`": (partial(model.fit, split.train), 1),
-                "Evaluate": (partial(al.evaluate, model, split.test), 2),
                 "One list": (partial(model.recommend, user=split.train.user_ids[0]), 20),
+                "Newcomer, filtered": (partial(model.recommend, history, among=ids[::2]), 20),
+                "`similar`": (partial(model.similar, item), 20),
+                "`explain`": (partial(model.explain, history, item), 20),
                 "All lists": (model.recommend_many, 1),
                 "Save": (partial(model.save, path), 2),
                 "Load": (partial(al.load_model, path), 2),
@@ -52,8 +59,8 @@ def data_and_commands(ratings):
             "`split_ratings`": partial(al.split_ratings, ratings),
             "`to_clicks` and `split_users`": lambda: al.split_users(ratings.to_clicks()),
             "`autorec-lite --help`": command("--help"),
-            "`autorec-lite train --model ease`": command(
-                "train", file, "--model=ease", "--out", model
+            "`autorec-lite train --model ease --set penalty=500`": command(
+                "train", file, "--model=ease", "--set=penalty=500", "--out", model
             ),
             "`autorec-lite recommend --history`": command("recommend", model, "--history=1,260"),
         }

@@ -5,6 +5,8 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +68,64 @@ def irspack_model(train, history, kind, repeats, scale=1, **settings):
     recommender = getattr(irspack, f"{kind}Recommender")
     model, seconds = timed(lambda: recommender(scale * train, **settings).learn(), repeats)
     return np.asarray(model.get_score_cold_user(scale * csr_matrix(history))), seconds
+
+
+def irspack_tuned(train, asked, kinds, seconds_each):
+    """Tune each kind by irspack's own search, and refit the one that is best on validation."""
+    import irspack
+    from optuna import logging
+
+    logging.disable_default_handler()
+    inner, inputs, targets, history = map(csr_matrix, asked)
+    evaluator = irspack.EvaluatorWithColdUser(inputs, targets, cutoff=100, n_threads=THREADS)
+
+    def search(kind):
+        recommender = getattr(irspack, f"{kind}Recommender")
+        best, trials = recommender.tune(
+            inner, evaluator, timeout=seconds_each, tuning_random_seed=0
+        )
+        return trials["ndcg@100"].max(), kind, len(trials), partial(recommender, **best)
+
+    found, seconds = timed(lambda: list(map(search, kinds)))
+    _, kind, _, build = max(found)
+    scores = np.asarray(build(train).learn().get_score_cold_user(history))
+    return (scores, kind, {each[1]: each[2] for each in found}), seconds
+
+
+def lightfm_tuned(train, asked, grid, epochs):
+    """WARP on the items' features alone. Settings and epochs are chosen on a fifth of the items."""
+    from lightfm import LightFM
+    from sklearn.metrics import ndcg_score
+
+    known, new = map(csr_matrix, asked)
+    held_out = np.random.default_rng(0).random(train.shape[1]) < 0.2
+    truth = train[:, held_out].toarray()
+    users = np.flatnonzero(truth.any(axis=1))[:1000]
+
+    def scores(model, features):
+        biases, vectors = model.get_item_representations(features)
+        return model.get_user_representations()[1] @ vectors.T + biases
+
+    def run(settings, clicks, features, lengths):
+        model = LightFM(loss="warp", random_state=0, **settings)
+        for done, length in pairwise([0, *lengths]):
+            yield (
+                length,
+                model.fit_partial(
+                    clicks, item_features=features, epochs=length - done, num_threads=THREADS
+                ),
+            )
+
+    def search():
+        for settings in grid:
+            for length, model in run(settings, train[:, ~held_out], known[~held_out], epochs):
+                score = ndcg_score(
+                    truth[users], scores(model, known[held_out])[users], k=100, ignore_ties=True
+                )
+                yield score, length, settings
+
+    (_, length, settings), seconds = timed(lambda: max(search(), key=lambda trial: trial[0]))
+    return scores(next(run(settings, train, known, [length]))[1], new), seconds
 
 
 def implicit_als(train, history, repeats, **settings):

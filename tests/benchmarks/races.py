@@ -3,16 +3,16 @@
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 import autorec_lite as al
 from autorec_lite.metrics import ndcg_at, rmse
 from autorec_lite.models.top_n import top_unseen
 from dense import lbfgs_until
-from ours import make
+from ours import make, plain
 from peers import THREADS, ask_peer
 from timing import duration, timed, times
 
-WMF_PENALTY = 30  # our default at this size
 FORMULA_RMSE = 0.834
 PATIENCE_FOR_DENSE = 30  # times our time
 # The best of five settings on the split's validation ratings.
@@ -61,6 +61,15 @@ def rating_races(ratings):
         yield row(*reach(rival[1], "biased-mf", (25, 50, 100, 150, 200, 400)), *rival)
 
 
+def ndcg_of(scores, test, train=None):
+    """With no `train`, the scores are of held-out items alone."""
+    seen = test.history.matrix if train else csr_array(scores.shape)
+    items, _ = top_unseen(scores.__getitem__, seen, 100, train and train.item_counts)
+    hits = np.take_along_axis(test.targets.matrix.toarray(), items, axis=1) > 0
+    scored = test.targets.user_counts > 0
+    return ndcg_at(100, hits[scored], test.targets.user_counts[scored]).mean()
+
+
 def ranking_races(_):
     for dataset in ("1m", "lastfm", "citeulike", "gowalla"):
         split = al.split_users(al.load_dataset(dataset).to_clicks())
@@ -70,15 +79,8 @@ def ranking_races(_):
 
 
 def ranking_races_on(split, is_small):
-    history, targets = split.test.history.matrix, split.test.targets
-
-    def ndcg(scores):
-        items, _ = top_unseen(scores.__getitem__, history, 100, split.train.item_counts)
-        hits = np.take_along_axis(targets.matrix.toarray(), items, axis=1) > 0
-        scored = targets.user_counts > 0
-        return ndcg_at(100, hits[scored], targets.user_counts[scored]).mean()
-
-    ease, slim, wmf, knn = map(make, ("ease", "slim", "wmf", "item-knn"))
+    history = split.test.history.matrix
+    ease, slim, wmf, knn = map(plain, ("ease", "slim", "wmf", "item-knn"))
     cosine = {"top_k": knn.neighbours, "shrinkage": knn.shrinkage, "normalize": True}
     slim_settings = {
         "alpha": (slim.l1 + slim.l2) / split.train.n_users,
@@ -86,7 +88,7 @@ def ranking_races_on(split, is_small):
     }
     ials = {
         "n_components": wmf.rank,
-        "reg": WMF_PENALTY,
+        "reg": wmf.penalty,
         "alpha0": 1,
         "nu": 0,
         "loss_type": "ORIGINAL",
@@ -94,7 +96,7 @@ def ranking_races_on(split, is_small):
     }
     als = {
         "factors": wmf.rank,
-        "regularization": WMF_PENALTY,
+        "regularization": wmf.penalty,
         "alpha": wmf.confidence,
         "iterations": wmf.sweeps,
     }
@@ -128,8 +130,16 @@ def ranking_races_on(split, is_small):
     ):
         if name == "ease" and not is_small:
             continue
-        repeats = 3 if is_small or name == "item-knn" else 1
-        model, our_seconds = timed(partial(make(name).fit, split.train), repeats)
+        repeats = 3 if name in ("wmf", "item-knn") or split.train.n_items < 5000 else 1
+        plain(name).fit(split.train.select_users(np.arange(50)))  # Numba loads its loops once
+        model, our_seconds = timed(partial(plain(name).fit, split.train), repeats)
         scores, seconds = ask_peer(peer, split.train.matrix, history, repeats=repeats, **settings)
         our_score = al.evaluate(model, split.test)["ndcg@100"]
-        yield row(f"`{name}`", our_score, our_seconds, library, ndcg(scores), seconds)
+        yield row(
+            f"`{name}`",
+            our_score,
+            our_seconds,
+            library,
+            ndcg_of(scores, split.test, split.train),
+            seconds,
+        )

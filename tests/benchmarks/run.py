@@ -12,7 +12,8 @@ from autorec_lite.training import has_bfloat16
 from epochs import against_dense, beside_a_busy_core, on_avx2, same_accuracy
 from features import data_and_commands, each_model
 from races import ranking_races, rating_races
-from scale import large_data
+from scale import large_data, wide_data
+from tuned import new_items, newcomers, self_tuning
 
 PAGE = Path(__file__).parents[2] / "book" / "speed.md"
 
@@ -28,9 +29,13 @@ BENCHMARKS = (
     same_accuracy,
     rating_races,
     ranking_races,
+    self_tuning,
+    new_items,
+    newcomers,
     data_and_commands,
     each_model,
     beside_a_busy_core,
+    wide_data,
     large_data,
 )
 ONLY_BY_NAME = (on_avx2,)  # needs another machine

@@ -6,11 +6,12 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 import pyarrow
 from pyarrow import csv
 
 import autorec_lite as al
-from ours import make
+from ours import make, plain
 from timing import duration, timed
 
 SHAPES = {"20M": (138_493, 20_700, 20_000_000), "10M": (69_878, 10_677, 10_000_000)}
@@ -38,7 +39,9 @@ def split_for(model, path):
 
 def fit(name, path):
     """Read, split, fit and evaluate. Return the seconds of the fit, or of its one epoch."""
-    model = make(name, epochs=1, **{"pretrain_epochs": 1} if name == "sdae" else {})
+    model = plain(
+        name, epochs=1, negatives=None, **{"pretrain_epochs": 1} if name == "sdae" else {}
+    )
     split = split_for(model, path)
     seconds = timed(partial(model.fit, split.train))[1]
     al.evaluate(model, split.test)
@@ -57,6 +60,27 @@ def with_peak_memory(job, *arguments):
 def alone(job, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(with_peak_memory, job, *arguments).result()
+
+
+def fit_wide(name, n_items):
+    if n_items:
+        ratings = al.synthetic_ratings(n_items // 2, round(1.07 * n_items), round(7.5 * n_items))
+        clicks = ratings.without_times("").to_clicks(min_rating=1, min_per_user=1)
+    else:
+        clicks = al.load_dataset("gowalla")
+    plain("slim" if name == "best-ranking" else name).fit(clicks.select_users(np.arange(50)))
+    return timed(partial(plain(name).fit, clicks))[1]
+
+
+def wide_data(_):
+    sizes = {"20,000 items": 20_000, "200,000 items": 200_000, "Gowalla": None}
+    for name in ("item-knn", "slim", "wmf", "best-ranking"):
+        row = {"Model": f"`{name}`"}
+        for label, n_items in sizes.items():
+            if name != "best-ranking" or n_items:  # on Gowalla it is a row of chapter 15's study
+                seconds, peak = alone(fit_wide, name, n_items)
+                row[label] = f"{duration(seconds)}, {peak:.1f} GB"
+        yield row
 
 
 def large_data(_):

@@ -16,7 +16,7 @@ from autorec_lite.sparse import Cells, from_scipy, sampled_product, sparse_times
 from autorec_lite.training import Validation, seeded
 
 FOR_MORE_STEPS = (5, 15)  # confidences
-FEW_CLICKS = 10_000
+FEW_CLICKS, MANY_VECTORS = 10_000, 100_000
 FOLDING_STEPS, SOLVED = 50, 1e-10
 ALONG = "None: chosen along with the penalty, or if that is given,"
 ROUNDING = 1e-6  # a smaller score is noise, and must not pass for a preference
@@ -104,14 +104,15 @@ class WMF(RankingModel, saves={"item_factors": "item_factors_"}):
             return {"confidence": [3.0], "rank": [64]}
         # The sparser the clicks, the more each must weigh, and the more tastes there are to tell.
         confidence = float(np.clip(round(0.07 / train.density), 3, 100))
+        ranks = [128, 256] if sum(train.matrix.shape) < MANY_VECTORS else [64, 128]
         return {
             "penalty": steps_around(min(30 if confidence < 10 else 15, len(train) ** 0.5 / 4), 2),
             "confidence": steps_around(confidence, 2.5, reach=2),
-            "rank": [16, 32, 64, 128, 256] if confidence < 10 else [128, 256],
+            "rank": [16, 32, 64, 128, 256] if confidence < 10 else ranks,
         }
 
     def _floats_needed(self, train: Ratings) -> float:
-        return 6 * (train.n_users + train.n_items) * (self.rank or 256)
+        return 6 * (train.n_users + train.n_items) * (self.rank or 128)
 
 
 def _dots(left: Tensor, right: Tensor) -> Tensor:
