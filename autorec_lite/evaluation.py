@@ -51,7 +51,7 @@ def per_user(
 ) -> pd.DataFrame:
     """Return each held-out user's ranking metrics, one row per user who could be scored."""
     test = _for_lists(test, [model])
-    users, overall = _user_by_user(model, test, metrics)
+    users, overall = _user_by_user(model, test, [metrics] if isinstance(metrics, str) else metrics)
     if overall:
         raise ValueError("Coverage belongs to all the lists together. See evaluate.")
     _tell_if_chosen_on("The model", model, getattr(test, "targets", test))
@@ -112,6 +112,7 @@ def _score(
         pairs = _without_strays(test, next(iter(models.values())))
         for name, model in models.items():
             errors, parts = _score_rater(model, pairs, of_errors)
+            errors |= {"ratings": len(pairs)} if of_lists else {}  # the other counts are the lists'
             scored[name] = errors | scored[name][0], scored[name][1] if of_lists else parts
         cold = max(scores["cold"] for scores, _ in scored.values())
         if not of_lists and cold > USUALLY_COLD * len(pairs):
@@ -140,8 +141,10 @@ def _for_lists(test: Any, models: Iterable[Any]) -> Any:
     require_clicks(clicks)
     clicks = clicks.select_users(clicks.user_counts > 0)
     is_known = np.all([find_ids(m.train_.user_ids, clicks.user_ids) != UNKNOWN for m in models], 0)
+    if not len(clicks):
+        raise ValueError("No test rating is high enough to be a list's target.")
     if not is_known.any():
-        raise TypeError(
+        raise (TypeError if isinstance(test, HeldOutUsers) else ValueError)(
             "None of these users is a training user. A rating model is scored on held-out ratings, "
             "and a ranking model on held-out users. See split_ratings and split_users."
         )
@@ -158,7 +161,12 @@ def _score_lists(models: Mapping[str, Any], test: Any, metrics: Sequence[str]) -
     n_held_out = len(everyone) + (find_ids(everyone, with_history) == UNKNOWN).sum()
     if left_out := int(n_held_out) - targets.n_users:
         why = "have too few clicks in the catalogue for a target"
-        if wanted.times is None and wanted.user_ids is with_history and wanted is not test:
+        if (
+            wanted.times is None
+            and wanted.user_ids is with_history
+            and wanted is not test
+            and test.among is None
+        ):
             why += f", which takes {MIN_CLICKS_FOR_TARGETS}"  # in split_users
         notice(
             f"{targets.n_users:,} of {n_held_out:,} held-out users were scored. The others {why}."

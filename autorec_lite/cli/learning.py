@@ -20,6 +20,7 @@ def _column(context: click.Context, option: click.Parameter, text: str | None) -
 learning = options(
     click.argument("file"),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    click.option("--titles", type=FILE, help="The item sheet: ids, titles and any other columns."),
     click.option("--min-rating", type=float, help="The least rating that counts as a click."),
     *(
         click.option(f"--{role}-column", role, callback=_column, help="Name, position, or none.")
@@ -49,7 +50,6 @@ def models() -> None:
 @click.option("--model", "name", default="best-ranking", show_default=True, help=MODEL_HELP)
 @out_option("Where to save the model. It holds the training ratings too.", required=True)
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a setting.")
-@click.option("--titles", type=FILE, help="The item sheet: ids, titles and any other columns.")
 @learning
 def train(
     file: str,
@@ -110,6 +110,7 @@ def evaluate(
     if how and test_file:
         raise ValueError("Give --split or --test, not both.")
     data = _read(file, **reading)
+    reading["titles"] = None
     test = _read(str(test_file), **reading) if test_file else None
     from autorec_lite.evaluation import RATING_METRICS, parse_list_metric
 
@@ -195,10 +196,16 @@ def _split(
     data: "al.Ratings", test: Any, how: str | None, as_clicks: bool, min_rating: Any, seed: int
 ) -> tuple["al.Ratings", Any]:
     """Return what to learn from and what to score on, and say how they were chosen."""
+    import numpy as np
+
+    from autorec_lite.data.ratings import require_ratings
     from autorec_lite.data.scale import scale_of
 
     if test is not None:
-        tell(f"Scored on the test file's {len(test):,} rows.")
+        is_new = ~np.isin(test.pair_hashes(), data.pair_hashes())
+        tell(f"Scored on the test file, less {np.sum(~is_new):,} pair(s) that both files have.")
+        test = test.select(is_new)
+        require_ratings("The rest of the test file", test)
         if not as_clicks:
             return data, test
         least = scale_of(data.values).top_quarter if min_rating is None else min_rating

@@ -1,5 +1,6 @@
 """The commands that ask a saved model. Wherever an item's id goes, so does its title."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,11 @@ from autorec_lite.cli.shared import FILE, options, out_option, split_names
 
 
 def _items(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
-    if text and text.startswith("@") and Path(text[1:]).is_file():
-        return _lines(Path(text[1:]).read_text("utf-8-sig"))
+    if text and re.fullmatch(r"@.+\.(txt|csv)", text):
+        lines = Path(text[1:]).read_text("utf-8-sig").splitlines()
+        names = (re.sub(r'^"(.*)"$', r"\1", line.strip()).replace('""', '"') for line in lines)
+        return list(filter(None, names))
     return None if text is None else split_names(text)
-
-
-def _lines(text: str) -> list[str]:
-    lines = (line.strip() for line in text.splitlines() if line.strip())
-    return [
-        split_names(line)[0] if line[0] == line[-1] == '"' != line[1:-1] else line for line in lines
-    ]
 
 
 def _list_option(name: str, text: str, required: bool = False) -> Any:
@@ -32,7 +28,7 @@ skipping = click.option("--skip-unknown", is_flag=True, help="Pass over unknown 
 table_out = out_option("Write a .csv or .parquet file instead of printing.")
 listing = options(
     click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="How many."),
-    _list_option("--among", "List only these. @FILE reads one from each line."),
+    _list_option("--among", "List only these. @FILE.txt reads one from each line."),
     _list_option("--exclude", "Never list these."),
     skipping,
     table_out,

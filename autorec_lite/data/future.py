@@ -41,10 +41,12 @@ def split_by_time(
     """
     require_ratings("data", data)
     times = data.require_times("split_by_time")
+    if not test and cut is None:
+        raise ValueError("test must be a share above 0.")
     cut = latest_cut(data, test) if cut is None else _moment(cut, times)
     if not times.min() < cut <= times.max():
         raise ValueError(f"The cut must be after {times.min()} and by {times.max()}, not {cut}.")
-    are_clicks = bool((data.values == 1).all())
+    are_clicks = data.are_clicks
     train, held_out = cut_in_two(data, cut, are_clicks)
     later = data.select(times >= cut)
     new_users = data.user_ids[later.user_counts > 0].difference(train.user_ids)

@@ -20,6 +20,7 @@ from autorec_lite.data.titles import Titles
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
+FEW = 20  # ratings, which might all be one star
 FEWEST_DEFAULT_CLICKS = 0.02  # of the ratings; play counts would leave fewer
 
 
@@ -133,8 +134,10 @@ class Ratings:
         """The most rated first. Ids that are text stand in for missing titles."""
         if not self.has_titles and self.item_ids.inferred_type != "string":
             return None
-        written = self.catalogue["title"] if self.has_titles else self.item_ids.to_series()
-        return Titles(written.iloc[np.argsort(-self.item_counts, kind="stable")].dropna())
+        every = self.with_all_items()
+        written = every.catalogue["title"] if self.has_titles else self.item_ids.to_series()
+        counts = every.item_counts[: len(written)]
+        return Titles(written.iloc[np.argsort(-counts, kind="stable")].dropna())
 
     @cached_property
     def by_item(self) -> csr_array:
@@ -201,10 +204,22 @@ class Ratings:
         """Return the ratings of both, which must share no (user, item) pair."""
         if shared := self.count_shared(other):
             raise ValueError(f"The two sets of ratings share {shared:,} (user, item) pair(s).")
-        return self.update(other)
+        return self._updated(other)
 
     def update(self, newer: "Ratings") -> Self:
         """Add new events. A repeated pair keeps its latest rating, or with no times `newer`'s."""
+        require_ratings("newer", newer)
+        if self.are_clicks != newer.are_clicks and (
+            self.are_clicks or newer.disliked or len(newer) > FEW
+        ):
+            raise ValueError("One side holds clicks and the other ratings. See to_clicks.")
+        return self._updated(newer)
+
+    @property
+    def are_clicks(self) -> bool:
+        return bool((self.values == 1).all())
+
+    def _updated(self, newer: "Ratings") -> Self:
         parts = (self, newer)
         if any(part.disliked for part in parts):  # a new opinion may overturn a click
             low = [
@@ -264,14 +279,15 @@ class Ratings:
             raise ValueError("These ratings have no titles. See the titles option of read_ratings.")
         if not any(map(str.isalnum, text)):
             raise ValueError("Give part of a title to look for.")
-        if (found := self.titles.matching(text).index).empty:
+        found = find_ids(self.item_ids, self.titles.matching(text).index)
+        if not len(found := found[found != UNKNOWN]):
             raise ValueError(f"No title contains {text!r}.{self.titles.hint(text)}")
         items = (
             self.catalogue.filter(["title", "genres"])
             if self.has_titles
             else self.item_ids.to_frame(name="title")
         )
-        return items.assign(ratings=self.item_counts).loc[found].reset_index()
+        return items.assign(ratings=self.item_counts).iloc[found].reset_index()
 
     def fingerprint(self, whole: bool = False) -> str:
         """A short hash of who rated what and how. A `whole` one covers the times and the sheet."""
@@ -297,6 +313,13 @@ def _joined(parts: Sequence[Ratings]) -> Any:
     kinds = {part.times.dtype.kind == "M" if part.times is not None else None for part in parts}
     if kinds >= {True, False}:
         raise ValueError("Some times are dates and some are numbers. Write them one way.")
+    ends = [
+        abs(float(part.times.max()))
+        for part in parts
+        if kinds == {False} and part.times is not None
+    ]
+    if ends and max(ends) > 500 * min(ends) > 1e11:
+        raise ValueError("Some times look like seconds and some like a finer unit. Use one unit.")
     frame = pd.concat([part.to_frame(times=None not in kinds) for part in parts])
     for role in ("user", "item"):  # one file's ids may all be numbers, and the next one's not
         frame[role] = frame[role].astype(str) if frame[role].dtype == object else frame[role]

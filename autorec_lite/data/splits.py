@@ -109,7 +109,7 @@ def split_items(clicks: Ratings, seed: int = 0, test: float = 0.2) -> ItemSplit:
         raise ValueError(f"test={test} must leave items on both sides, of {clicks.n_items:,}.")
     clicks = clicks.select_users(clicks.select_items(~is_new).user_counts > 0)
     train, targets = (
-        replace(clicks, disliked=None).select_items(~is_new),
+        clicks.select_items(~is_new),
         clicks.select_items(is_new),
     )
     return ItemSplit(train, HeldOutUsers(train, targets, among=targets.item_ids))
@@ -121,7 +121,7 @@ def folds(data: Ratings, n: int = 5, seed: int = 0) -> list[Any]:
     Their `validation` is empty, so `fit(split.train)` holds out its own.
     """
     require_ratings("data", data)
-    by_user = bool((data.values == 1).all())
+    by_user = data.are_clicks
     size = data.n_users if by_user else len(data)
     if not isinstance(n, Integral) or not 2 <= n <= size:
         raise ValueError(f"n must be a whole number from 2 to {size:,}, not {n!r}.")
@@ -148,7 +148,7 @@ def require_clicks(clicks: Ratings) -> None:
     """Refuse star ratings, which would otherwise count a one-star film as a favourite."""
     if not isinstance(clicks, Ratings):
         require_ratings("clicks", clicks)
-    if (clicks.values != 1).any():
+    if not clicks.are_clicks:
         raise ValueError(
             "Ranking needs clicks, not ratings. Call .to_clicks(min_rating=...) first."
         )

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from autorec_lite.data.notices import notice
+
 YEAR_LAST = r"(\d\d?)(\d\d)((?:19|20)\d\d)"
-DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2,4}\b"
+DAY_AND_MONTH = r"(?:^|[\s,])(\d{1,2})([/. -])(\d{1,2})[/. -](?:\d{4}|\d\d)(?:[^:\d]|$)"
+SHORT_DATE = r"\d\d-\d\d-\d\d(?:\D.*)?"
 HAS_A_DAY = r"\d{4}|\d[-/. ]\w+[-/. ,]+\d"  # or pandas would put a time of day on today's date
 EITHER_ORDER = (
-    "the dates could put the day or the month first. Give day_first (--day-first or --month-first)."
+    "dates could put the day or the month first. Give day_first (--day-first or --month-first)."
 )
 GLANCE = 100  # cells, which show what kind a column is before all of it is worked on
 Where = Callable[[Any], str]  # names a row in a message
@@ -23,7 +26,7 @@ def read_times(cells: pd.Series, where: Where, day_first: bool | None = None) ->
     """Return integers, floats or `datetime64`, or else raise a ValueError that says why not."""
     first, *others = readings(cells, where, day_first)
     if others and not first.equals(others[0]):
-        raise ValueError(EITHER_ORDER.capitalize())
+        raise ValueError(f"The {EITHER_ORDER}")
     return first.to_numpy()
 
 
@@ -57,7 +60,7 @@ def _typed(cells: pd.Series) -> pd.Series | None:
         return _finite(
             cells.astype(float) if cells.hasnans else pd.Series(cells.to_numpy(), cells.index)
         )
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, OverflowError):
         return pd.Series(
             cells.astype("string[pyarrow]").astype("int64[pyarrow]").to_numpy(np.int64), cells.index
         )
@@ -78,27 +81,45 @@ def _from_text(texts: pd.Series, column: pd.Series, day_first: bool | None) -> l
     is_number = texts.str.fullmatch(r"[-+]?\d+([.,]\d*)?([Ee][-+]?\d+)?")
     if is_number.mean() > 0.5 or (is_number | (texts == "")).all():
         numbers = pd.to_numeric(texts.where(is_number).str.replace(",", "."))
-        return [_finite(numbers.astype(float if numbers.hasnans else numbers.dtype.numpy_dtype))]
+        return [
+            _finite(
+                numbers.astype(int if numbers.dtype == "Int64" and not numbers.hasnans else float)
+            )
+        ]
     # A browser's "GMT-0500 (Eastern Time)" would be read as five hours ahead, as in POSIX.
     texts = texts.str.replace(r"(?:GMT|UTC)(?=[-+]\d)|\(.*\)$", "", regex=True)
     texts = texts.where(texts.str.contains(HAS_A_DAY), "")
-    orders = _day_orders(pd.concat([_texts(column), texts])) if day_first is None else [day_first]
+    orders = _day_orders(pd.concat([_texts(column), texts]).drop_duplicates(), day_first)
+    if (short := texts.str.fullmatch(SHORT_DATE)).any():
+        notice(
+            f"{short.sum():,} date(s) like {texts[short].iloc[0]!r} were read with the year last."
+        )
     return [_dates(texts, order) for order in orders]
 
 
-def _day_orders(texts: pd.Series) -> list[bool]:
+def _day_orders(texts: pd.Series, given: bool | None) -> list[bool]:
     """Return the values of `dayfirst` that the whole column allows."""
-    parts = texts.str[:10].drop_duplicates().str.extract(DAY_AND_MONTH).dropna()
-    day_first = bool((parts[0].astype(int) > 12).any() or (parts[1] == ".").any())
+    parts = texts[_leads(texts)].str.extract(DAY_AND_MONTH)
+    has_dots = given is None and (parts[1] == ".").any()
+    day_first = bool((parts[0].astype(int) > 12).any() or has_dots)
     month_first = bool((parts[2].astype(int) > 12).any())
     if day_first and month_first:
         raise ValueError("Some dates put the day first and some the month. Write them one way.")
+    if given is not None and (month_first if given else day_first):
+        raise ValueError(f"Some dates do not fit day_first={given}.")
+    if given is not None:
+        return [given]
     return [day_first] if day_first or month_first or parts.empty else [True, False]
+
+
+def _leads(texts: pd.Series) -> pd.Series:
+    """Whether the day and the month come before the year."""
+    return texts.str.count(DAY_AND_MONTH) > 0
 
 
 def _dates(texts: pd.Series, day_first: bool) -> pd.Series:
     # dayfirst would also swap the month and day of 2024/01/02.
-    groups = texts.groupby(texts.str.match(DAY_AND_MONTH) & day_first)
+    groups = texts.groupby(_leads(texts) & day_first)
     dates = pd.concat(_dates_alike(part, bool(day_leads)) for day_leads, part in groups)
     return dates.sort_index().dt.tz_localize(None)
 

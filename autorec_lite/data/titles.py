@@ -43,4 +43,4 @@ def _distance(title: str, text: str, words: list[str]) -> int:
 
 def _plain(text: str) -> str:
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"\w+", re.sub("['’]", "", "".join(letters)).casefold()))
+    return " ".join(re.findall(r"\w+[#+]*", re.sub("['’]", "", "".join(letters)).casefold()))

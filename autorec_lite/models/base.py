@@ -79,8 +79,8 @@ class Model(
         history = None if isinstance(held_out, Ratings) else held_out.history
         if not len(wanted):
             raise ValueError(
-                f"No held-out user has a target. That takes {MIN_CLICKS_FOR_TARGETS} clicks on "
-                "items that the training users have, and all have too few clicks."
+                "No held-out user has a target: they have too few clicks. A split by time needs "
+                f"users who return, and a random one {MIN_CLICKS_FOR_TARGETS} known clicks each."
             )
         # The split's catalogue counts too, or a model could skip the users that it cannot serve.
         among = getattr(held_out, "among", None)

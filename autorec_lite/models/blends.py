@@ -114,14 +114,18 @@ class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_", "lift": "li
     first_weights_: Any = None
     scales_: Any = (1.0,)
     lift_: Any = None
-    _times = "used"
+
+    @property
+    def _times(self) -> Any:
+        needed = self.recency or any(model._times == "needed" for model in self.models or ())
+        return "needed" if needed else "used"
 
     @property
     def weights_(self) -> Floats:
         return _weights(self)
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
-        if self.recency or (self.weight is None and clicks.times is not None):
+        if self.recency or clicks.times is not None:
             recent = recent_counts(clicks, LIFT_HALF_LIFE)
             self.lift_ = ((recent + 1) / (clicks.item_counts + 1)).astype(np.float32)
         if self.models is None and self.weight is not None:  # both estimate clicks of 0 or 1
@@ -148,6 +152,8 @@ class RankingBlend(RankingModel, saves=SAVES | {"scales": "scales_", "lift": "li
 
     def _tilts(self, power: float) -> list[Any]:
         """For each member, what its score of each item is multiplied by."""
+        if power and self.lift_ is None:
+            self.train_.require_times("recency")
         tilt = self.lift_**power if power else 1
         return [tilt if member._times == "ignored" else 1 for member in self.members_]
 

@@ -34,7 +34,13 @@ def known_items(train: Ratings, names: Any, skip_unknown: bool) -> Indices:
 def _by_title(train: Ratings, text: str, strict: bool) -> int:
     assert train.titles
     matches = train.titles.matching(text)
+    is_known = find_ids(train.item_ids, matches.index) != UNKNOWN
+    if (matches[~is_known] <= WHOLE_TITLE).any() and not (matches[is_known] <= WHOLE_TITLE).any():
+        return UNKNOWN  # it is in the sheet, but nobody has clicked it
+    matches = matches[is_known]
     # What looks like an id that we do not know must not turn into another item.
+    if not train.has_titles and not any(map(str.isalpha, text)):
+        return UNKNOWN
     if text.strip().isdecimal() or (not strict and train.item_ids.inferred_type == "string"):
         matches = matches[matches <= WHOLE_TITLE]
     elif not train.has_titles:
@@ -46,7 +52,7 @@ def _by_title(train: Ratings, text: str, strict: bool) -> int:
     named = [f"{title} [id {item}]" for item, title in train.titles.written[matches.index].items()]
     if len(named) > 1:
         raise ValueError(f"{text!r} could be any of {len(named):,} items: {_listed(named)}.")
-    if not is_whole:
+    if not (is_whole and train.has_titles):
         notice(f"Took {text!r} as its one match, {named[0]}.")
     return int(find_ids(train.item_ids, matches.index)[0])
 

@@ -24,7 +24,9 @@ def each_model(ratings):
         al.split_users(ratings.to_clicks(), validation=0),
     )
     for name in NAMES.split():
-        model = make(name, **{"epochs": 40} if name == "i-rbm" else {})
+        model = make(
+            name, **{"i-rbm": {"epochs": 40}, "best-rating": {"weight": 0.3}}.get(name, {})
+        )
         split = by_user if isinstance(model, al.RankingModel) else by_rating
         ids = split.train.item_ids
         *history, item = ids[np.argsort(-split.train.item_counts)[:16]]

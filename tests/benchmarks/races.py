@@ -63,11 +63,20 @@ def rating_races(ratings):
 
 def ndcg_of(scores, test, train=None):
     """With no `train`, the scores are of held-out items alone."""
-    seen = test.history.matrix if train else csr_array(scores.shape)
+    seen = test.history.matrix if train else low_ratings(test)
     items, _ = top_unseen(scores.__getitem__, seen, 100, train and train.item_counts)
     hits = np.take_along_axis(test.targets.matrix.toarray(), items, axis=1) > 0
     scored = test.targets.user_counts > 0
     return ndcg_at(100, hits[scored], test.targets.user_counts[scored]).mean()
+
+
+def low_ratings(test):
+    """Those of the held-out items, which a list leaves out."""
+    users, items = test.targets.locate(test.history.disliked or test.history)
+    known = (users >= 0) & (items >= 0)
+    return csr_array(
+        (np.ones(known.sum()), (users[known], items[known])), test.targets.matrix.shape
+    )
 
 
 def ranking_races(_):

@@ -36,7 +36,7 @@ def archive_of(name):
 
 
 ARCHIVE = archive_of("1m")
-LINES = b"2 5 9\n1 5\n"
+LINES = b"2 0 2\n1 0\n"
 
 
 @pytest.fixture(autouse=True)
@@ -118,8 +118,9 @@ def pairs(ratings):
 
 def test_a_set_of_loose_files_is_downloaded_whole_and_once(server, empty_cache):
     server.reply = (200, LINES, None)
-    assert pairs(al.load_dataset("citeulike")) == [[0, 5], [0, 9], [1, 5]]
-    assert pairs(al.load_dataset("gowalla")) == [[1, 5], [2, 5], [2, 9]]
+    assert pairs(al.load_dataset("citeulike")) == [[0, 0], [0, 2], [1, 0]]
+    assert al.load_dataset("citeulike").sheet["tags"].tolist() == ["2 0 2|", "2 0 2"]
+    assert pairs(al.load_dataset("gowalla")) == [[1, 0], [2, 0], [2, 2]]
     (empty_cache / "gowalla" / "test.txt").unlink()
     assert len(al.load_dataset("gowalla", part="test")) == len(al.load_dataset("citeulike"))
     assert server.requests == 6
@@ -152,3 +153,10 @@ def test_a_broken_copy_is_named(tmp_path):
 def test_an_unknown_name_lists_the_sets():
     with pytest.raises(ValueError, match="100k, 1m, 10m, 20m, latest-small"):
         al.load_movielens("2m")
+
+
+def test_movielens_tags_load_where_the_set_has_them(tmp_path):
+    zipfile.ZipFile(io.BytesIO(archive_of("20m"))).extractall(tmp_path / "own")
+    tags = 'userId,movieId,tag,timestamp\n1,7,Sad,0\n2,7,"war, long",0\n2,7,sad,0\n'
+    (tmp_path / "own" / "ml-20m" / "tags.csv").write_text(tags)
+    assert al.load_movielens("20m").catalogue["tags"].tolist() == ["sad|war, long"]

@@ -1,5 +1,7 @@
 """Times stay beside their ratings, whatever is done to them."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,3 +124,30 @@ def test_a_random_split_drops_the_times(ratings):
     ):
         with pytest.raises(ValueError, match="random split"):
             split.train.to_frame(times=True)
+
+
+@pytest.mark.parametrize("spelling", ["%a %d/%m/%Y %H:%M", "%H:%M %d/%m/%Y", "%d %m %Y %H:%M"])
+def test_the_order_of_day_and_month_is_found_anywhere_in_a_cell(read, spelling):
+    assert list(read(file_with(MOMENTS.strftime(spelling))).times) == list(MOMENTS)
+    assert (
+        "day_first=False"
+        in read(file_with(MOMENTS.strftime(spelling)), day_first=False).why_no_times
+    )
+
+
+def test_doubtful_times_get_a_notice(read, notices):
+    assert read(file_with([10**20, 7])).times.tolist() == [1e20, 7]
+    assert read("user,item,rating,candidate_id\n1,1,5,12345678\n").times is None
+    read(file_with(["24-01-05"]))
+    read("user,item,rating,watch_time\n1,1,5,12345678\n")
+    first, second = notices()
+    assert "year last" in first
+    assert "'watch_time'" in second
+
+
+def test_update_refuses_what_does_not_belong_together(ratings):
+    frame = ratings.to_frame(times=True)
+    in_milliseconds = al.Ratings.from_frame(frame.assign(timestamp=1000 * frame["timestamp"]))
+    for old, new in permutations([ratings, ratings.to_clicks(), in_milliseconds], 2):
+        with pytest.raises(ValueError, match=r"holds clicks|one unit"):
+            old.update(new)

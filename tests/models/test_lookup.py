@@ -55,3 +55,17 @@ def test_an_unknown_id_does_not_turn_into_a_longer_one():
     assert look_up(shop, ["A12", "tea"], strict=False).tolist() == [-1, -1]
     with pytest.raises(ValueError, match="no item 'A12'"):
         look_up(shop, ["A12"])
+
+
+def test_an_item_with_no_clicks_does_not_turn_into_its_sequel():
+    sequel = clicks_on([2, 3], FILMS.sheet)
+    assert look_up(sequel, ["Toy Story", "story"], strict=False).tolist() == [-1, 0]
+    assert sequel.find_items("toy")["item"].tolist() == [2]
+
+
+def test_ids_that_stand_in_for_titles_are_never_changed_in_silence(notices):
+    shop = clicks_on(["A-100", "C++ Primer", "aB3x"])
+    assert look_up(shop, ["Ab3X"]).tolist() == [2]
+    assert len(notices()) == 1
+    with pytest.raises(ValueError, match="no item '100', 'C# Primer'"):
+        look_up(shop, ["100", "C# Primer"])

@@ -25,7 +25,10 @@ USUAL_NAMES = {
 }
 OPINION = "rating|score|star(?!t)|^grade$"
 NO_OPINION = "^$|avg|average|count|^num|total|date|time|(id|no|code)$|index|unnamed|quantity|price"
-EVENT_TIME = "(?!.*(release|birth|publi|regist|signup)).*(date|time|edat$|edon$|^when|^day$)"
+EVENT_TIME = (
+    "(?!.*(release|birth|publi|regist|signup|account|(id|ms|secs?|seconds)$))"
+    ".*(date|time|edat$|edon$|^when|^day$)"
+)
 MOMENT = r"\d{8}|\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d{4}"
 OTHER = "+"  # before the name of a column that plays no role
 AS_CLICKS = "or pass rating=False (--clicks) to read the rows as clicks"
@@ -60,9 +63,8 @@ def find_roles(names: Sequence[str], sample: Sample, choices: Choices) -> dict[s
     if len({found[0] for found in roles.values()}) < len(roles):
         raise ValueError("One column cannot play two roles.")
     if "id" in choices:  # an item sheet keeps its other columns too
-        roles |= {
-            OTHER + names[at]: [at] for at in free if not re.match("$|unnamed|index", free[at])
-        }
+        for at in (at for at in free if not re.fullmatch(r"|unnamed\d*|index(level\d)?", free[at])):
+            roles[OTHER + names[at] + f" {at}" * (names[at] in names[:at])] = [at]
     return roles
 
 

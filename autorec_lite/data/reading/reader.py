@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from autorec_lite.data.ids import UNKNOWN, find_ids
 from autorec_lite.data.notices import notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.reading import values
-from autorec_lite.data.reading.columns import AS_CLICKS, OTHER, Choice, require_one
+from autorec_lite.data.reading.columns import AS_CLICKS, OTHER, Choice, is_usual_name, require_one
 from autorec_lite.data.reading.tables import Table, read_table
 
 SMALLEST_TIMESTAMP = 1e7  # 20240131 and Unix times are above it, and ratings are not
@@ -118,14 +119,14 @@ def _add_times(frame: pd.DataFrame, table: Table, day_first: bool | None) -> str
         frame["timestamp"] = _recency(frame, table, cells, day_first) if "rating" in frame else 0
         return tell_times_unread(len(frame), error)
     name, latest = table.names["timestamp"][0], frame["timestamp"].max()
-    if (
-        name.lower() == "time"
-        and frame["timestamp"].dtype.kind != "M"
-        and latest < SMALLEST_TIMESTAMP
-    ):
+    is_doubtful = (
+        name.lower() == "time" and isinstance(latest, Real) and latest < SMALLEST_TIMESTAMP
+    )
+    is_guessed = isinstance(latest, Real) and not is_usual_name(name, "timestamp")
+    if is_doubtful or (is_guessed and not name.startswith("column ")):
         notice(
             f"The {len(frame):,} numbers under {name!r} were taken as when each row happened. If "
-            "they are durations, give timestamp=False (--timestamp-column none)."
+            "not, give timestamp=False (--timestamp-column none)."
         )
     return ""
 
@@ -150,7 +151,7 @@ def _recency(frame: pd.DataFrame, table: Table, written: pd.Series, day_first: b
     latest = [repeated.iloc[r.argsort()].groupby(PAIR, observed=True).last() for r in ranks]
     if not latest[0].equals(latest[-1]):
         raise ValueError(
-            f"{table.where(repeated.index[0])} has a pair that is rated again, and "
+            f"{table.where(repeated.index[0])} has a pair that is rated again, and the "
             f"{times.EITHER_ORDER}"
         )
     return ranks[0].reindex(frame.index, fill_value=0)

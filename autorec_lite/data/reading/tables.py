@@ -85,8 +85,8 @@ def _names_by_role(head: pd.DataFrame, choices: Choices) -> dict[str, list[str]]
 
 def _numbered(frame: pd.DataFrame, names: dict[str, list[str]]) -> Table:
     frame = pd.DataFrame({role: frame[found[0]] for role, found in names.items()})
-    own = frame.loc[:, ~frame.columns.str.startswith(columns.OTHER)]
-    if not own.head(100).map(pd.api.types.is_scalar).all(axis=None):
+    own = frame.loc[:, ~frame.columns.str.startswith((columns.OTHER, "genres"))]
+    if not own.head(100).astype(object).map(pd.api.types.is_scalar).all(axis=None):
         raise ValueError("Its cells hold lists. Use pandas' explode, and Ratings.from_frame.")
     frame = frame.astype(dict.fromkeys(own.columns[own.dtypes == "object"], "string"))
     return Table(frame.set_axis(frame.index + 1), names)

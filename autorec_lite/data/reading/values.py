@@ -68,13 +68,19 @@ def parse_ratings(table: Table, decimal: str | None) -> None:
 def tidy(cells: pd.Series) -> pd.Series:
     """A column of an item sheet, as numbers if all its cells are, or else as clean text."""
     is_other = str(cells.name).startswith(OTHER)
-    if is_other and (cells.dtype.kind in "biuf" or cells.map(pd.api.types.is_list_like).any()):
+    cells = cells.astype(object).infer_objects() if cells.dtype == "category" else cells
+    if cells.map(lambda cell: isinstance(cell, bytes) or pd.api.types.is_list_like(cell)).any():
+        return cells
+    if is_other and cells.dtype.kind in "biuf":
         return cells
     texts = cells.astype("string").str.normalize("NFC").str.split().str.join(" ").astype("string")
-    texts = texts.mask(texts == "")
-    filled = texts.mask(texts.str.fullmatch(f"NA|{next(iter(BAD_IDS))}").fillna(False))
-    numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
-    return numbers.astype(float) if is_other and numbers.count() == filled.count() > 0 else texts
+    filled = texts[~texts.str.fullmatch(f"NA|{next(iter(BAD_IDS))}").fillna(True)]
+    is_grouped = (
+        filled[filled.str.contains(",")].str.match(GROUPED.format(mark=",") + r"(\.|$)").all()
+    )
+    numbers = pd.to_numeric(filled.str.replace(",", "" if is_grouped else "."), errors="coerce")
+    are_numbers = numbers.count() == len(filled) > 0 and not filled.str.match(r"0\d").any()
+    return numbers.astype(float) if is_other and are_numbers else texts.mask(texts == "")
 
 
 def _decimal_mark(table: Table, texts: pd.Series) -> str:

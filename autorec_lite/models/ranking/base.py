@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,9 @@ WORTHWHILE_GAIN = 0.001  # of NDCG@100, for the linear models. Less is noise.
 class RankingModel(Model, saves={"disliked": "disliked_"}):
     """Ranks items from a history of clicks alone, so it can serve users that it never saw."""
 
-    _times: ClassVar[Literal["ignored", "used", "needed"]] = "ignored"
+    @property
+    def _times(self) -> Literal["ignored", "used", "needed"]:
+        return "ignored"
 
     @abstractmethod
     def _score(self, history: csr_array) -> Floats:

@@ -57,6 +57,10 @@ class Hybrid(RankingModel, saves=SAVES):
         "an item with this many clicks gets half of each score. None: chosen on validation.",
     ] = None
 
+    @property
+    def _times(self) -> Any:
+        return _built(self.model)._times
+
     def add_items(self, catalogue: pd.DataFrame) -> Self:
         """Make these items recommendable at once. One that is known already gets its new row."""
         self._require_fitted()

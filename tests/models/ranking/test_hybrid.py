@@ -68,7 +68,12 @@ def test_added_items_score_as_if_they_had_been_in_the_sheet_and_are_saved(split,
     twin = model.train_.sheet.loc[split.test.among[:1]]
     new = pd.concat([twin.set_axis(["SKU-1"]), pd.DataFrame({"title": [""]}, ["blank"])])
     model.add_items(new).add_items(new)
-    assert [text[:12] for text in notices()] == ["1 item(s) ha", "2 of these 2", "1 item(s) ha"]
+    assert [text[:12] for text in notices()] == [
+        "Some new ite",
+        "1 item(s) ha",
+        "2 of these 2",
+        "1 item(s) ha",
+    ]
     model.save(tmp_path / "model")
     loaded = al.load_model(tmp_path / "model")
     scores = loaded.recommend(user=1, among=["SKU-1", twin.index[0], "blank"]).set_index("item")[
@@ -103,3 +108,34 @@ def test_a_sheet_file_keeps_its_columns_and_its_unclicked_items(read, tmp_path, 
     ratings = read("user,item\n1,1\n", titles=tmp_path / f"sheet.{kind}")
     assert ratings.catalogue.to_numpy().tolist() == [["Tea", 2.5, "green"]]
     assert ratings.to_clicks(min_per_user=1).sheet.loc[2].dropna().tolist() == ["Cup", "=1"]
+
+
+def test_odd_columns_of_a_sheet_are_read_or_left_out_with_a_notice(read, tmp_path, notices):
+    (tmp_path / "a.csv").write_text(
+        'id,title,price,code,index_terms,tag,tag\n1,Tea,"1,200",007,x,y,z\n'
+    )
+    sheet = read("user,item,rating\n1,1,5\n", titles=tmp_path / "a.csv").sheet
+    assert sheet.loc[1].tolist() == ["Tea", 1200, "007", "x", "y", "z"]
+    odd = {
+        "title": "Tea",
+        "genres": [["a", "b"]],
+        "picture": b"\xff",
+        "nested": [[[1.0], [2.0, 3.0]]],
+    }
+    pd.DataFrame({"id": 1} | odd).to_parquet(tmp_path / "b.parquet")
+    sheet = read("user,item,rating\n1,1,5\n", titles=tmp_path / "b.parquet").sheet
+    assert sheet.loc[1].tolist() == ["Tea", "a|b"]
+    assert len(notices()) == 2
+
+
+def test_new_rows_may_have_their_ids_in_a_column_and_blank_cells(split):
+    sheet = split.train.sheet.assign(price=range(len(split.train.sheet)), size="L")
+    model = al.Hybrid(**GIVEN).fit(with_sheet(split.train, sheet))
+    model.add_items(pd.DataFrame({"item": [901, 902], "title": "New", "price": None, "size": 42}))
+    assert model.train_.sheet.iloc[:-2].equals(with_sheet(split.train, sheet).sheet)
+    assert model.train_.sheet.loc[902].dropna().tolist() == ["New", "42"]
+
+
+def test_its_member_may_need_times():
+    clicks = al.synthetic_ratings().to_clicks()
+    assert "half_life" in al.Hybrid(model="trending").fit(clicks).chosen_["model"].get_params()
