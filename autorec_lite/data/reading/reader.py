@@ -75,7 +75,7 @@ def _parse(
     path: object, table: Table, ids: list[str], skip_bad_rows: bool, decimal: str | None = None
 ) -> pd.DataFrame:
     """Return the ids and any ratings of the rows that can be read, and say what was guessed."""
-    first = table.frame.head(1).astype(str).to_dict("records")
+    first = table.frame.head(1).astype(object).map(str).to_dict("records")
     texts = {role: values.distinct_texts(table, role) for role in ids}
     pyarrow.default_memory_pool().release_unused()  # Arrow keeps what it frees
     if ids == PAIR:  # joining two files by hand leaves a header among the rows
@@ -164,7 +164,7 @@ def read_sheet(path: Path, encoding: str = "utf-8", skip: bool = False) -> pd.Da
     ids = _parse(path, table, ["id"], skip)["id"]
     cells = table.frame.drop(columns="id")
     rows = pd.DataFrame({n.removeprefix(OTHER): values.tidy(cells[n]) for n in cells}, ids.index)
-    titled = rows.filter(["title", "genres"]).assign(id=ids).drop_duplicates()
+    titled = rows.filter(["title", "genres"]).map(str).assign(id=ids).drop_duplicates()
     if (again := titled.duplicated("id")).any():
         raise ValueError(f"{table.where(again.idxmax())} gives an item a second title. Remove it.")
     if repeats := len(rows) - len(titled):

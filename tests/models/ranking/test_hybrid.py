@@ -76,9 +76,9 @@ def test_added_items_score_as_if_they_had_been_in_the_sheet_and_are_saved(split,
     ]
     model.save(tmp_path / "model")
     loaded = al.load_model(tmp_path / "model")
-    scores = loaded.recommend(user=1, among=["SKU-1", twin.index[0], "blank"]).set_index("item")[
-        "score"
-    ]
+    scores = loaded.recommend(
+        split.train.item_ids[:9], among=["SKU-1", twin.index[0], "blank"]
+    ).set_index("item")["score"]
     assert scores["SKU-1"] == pytest.approx(scores[str(twin.index[0])])
     genre = twin["genres"].item()
     for table in (loaded.similar("SKU-1", n=3), loaded.recommend(["SKU-1"], n=3)):
