@@ -74,13 +74,18 @@ def tidy(cells: pd.Series) -> pd.Series:
     if is_other and cells.dtype.kind in "biuf":
         return cells
     texts = cells.astype("string").str.normalize("NFC").str.split().str.join(" ").astype("string")
-    filled = texts[~texts.str.fullmatch(f"NA|{next(iter(BAD_IDS))}").fillna(True)]
-    is_grouped = (
-        filled[filled.str.contains(",")].str.match(GROUPED.format(mark=",") + r"(\.|$)").all()
-    )
-    numbers = pd.to_numeric(filled.str.replace(",", "" if is_grouped else "."), errors="coerce")
-    are_numbers = numbers.count() == len(filled) > 0 and not filled.str.match(r"0\d").any()
-    return numbers.astype(float) if is_other and are_numbers else texts.mask(texts == "")
+    filled = texts[~texts.str.fullmatch(f"NA|{next(iter(BAD_IDS))}", case=False).fillna(True)]
+    figures = filled.str.normalize("NFKC").str.replace(r"[\s$€£¥]", "", regex=True)
+    with_commas = figures[figures.str.fullmatch(r"[-+\d.]+,[\d.,]+")]
+    if not with_commas.str.match(GROUPED.format(mark=",") + r"(?:\.|$)").all():
+        figures = figures.str.replace(".", "", regex=False).str.replace(",", ".")
+    numbers = pd.to_numeric(figures.str.replace(",", ""), errors="coerce")
+    if is_other and 2 * numbers.count() > len(filled) and not filled.str.match(r"0\d").any():
+        if not len(words := filled[numbers.isna()]):
+            return numbers.astype(float)
+        name = str(cells.name).removeprefix(OTHER)
+        notice(f"{name!r} is read as text, for {len(words):,} cell(s) like {words.iloc[0]!r}.")
+    return texts.mask(texts == "")
 
 
 def _decimal_mark(table: Table, texts: pd.Series) -> str:

@@ -139,3 +139,11 @@ def test_new_rows_may_have_their_ids_in_a_column_and_blank_cells(split):
 def test_its_member_may_need_times():
     clicks = al.synthetic_ratings().to_clicks()
     assert "half_life" in al.Hybrid(model="trending").fit(clicks).chosen_["model"].get_params()
+
+
+@pytest.mark.parametrize("prices", ["1,250.5;3", "1.250,5;3", "1 250,5 €;3 €", "$1250.5;$3"])
+def test_a_sheets_numbers_are_read_in_any_usual_spelling(read, tmp_path, prices):
+    text = "id;title;price\n1;Tea;{}\n2;Cup;{}\n3;Pot;n/a\n".format(*prices.split(";"))
+    (tmp_path / "sheet.csv").write_text(text, encoding="utf-8")
+    sheet = read("user,item\n1,1\n", titles=tmp_path / "sheet.csv").sheet
+    assert sheet["price"].dropna().tolist() == [1250.5, 3]
