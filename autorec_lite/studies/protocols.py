@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Lock
 from time import process_time
 from typing import Any
@@ -124,7 +125,8 @@ def _known_rare_and_new(hybrid: Any, ratings: Ratings, fit: Fit) -> Row:
         split.train.item_counts <= np.median(split.train.item_counts)
     )
     new = items.test.targets.select_users(items.test.targets.user_ids.isin(history.user_ids))
-    tests = {"known": split.test, "rare": HeldOutUsers(history, rare, among=rare.item_ids)}
+    known = replace(split.test, among=split.train.item_ids)
+    tests = {"known": known, "rare": HeldOutUsers(history, rare, among=rare.item_ids)}
     row |= {f"{name}_alone": evaluate(hybrid.member_, tests[name])["ndcg@100"] for name in tests}
     tests["new"] = HeldOutUsers(history, new, among=new.item_ids)
     row |= {name: evaluate(hybrid, test)["ndcg@100"] for name, test in tests.items()}

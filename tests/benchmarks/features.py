@@ -64,10 +64,13 @@ def data_and_commands(ratings):
             "`autorec-lite train --model ease --set penalty=500`": command(
                 "train", file, "--model=ease", "--set=penalty=500", "--out", model
             ),
+            "`autorec-lite train`, which fits `best-ranking` by time": command(
+                "train", file, "--out", model
+            ),
             "`autorec-lite recommend --history`": command("recommend", model, "--history=1,260"),
         }
         for label, step in steps.items():
-            yield {"Step": label, "Time": duration(timed(step, 3)[1])}
+            yield {"Step": label, "Time": duration(timed(step, 1 if "best" in label else 3)[1])}
 
 
 def ratings_file(folder):

@@ -96,9 +96,9 @@ class Hybrid(RankingModel, saves=SAVES):
         if validation:
             self.chosen_ |= {"model": settled(self.member_)} | self._try_new_items(validation.data)
         if validation and self.prior_clicks is None:
-            errors = [np.inf]
+            errors, known = [np.inf], self._scorer(replace(validation.data, among=clicks.item_ids))
             for self.chosen_["prior_clicks"] in OPEN["prior_clicks"]:
-                errors.append(validation.error())
+                errors.append(known.error())
                 if errors[-1] > errors[-2] - WORTHWHILE_GAIN / 2:
                     break
             self.chosen_["prior_clicks"] = OPEN["prior_clicks"][int(np.argmin(errors)) - 1]
