@@ -220,19 +220,17 @@ class Ratings:
         return bool((self.values == 1).all())
 
     def _updated(self, newer: "Ratings") -> Self:
-        parts = (self, newer)
-        if any(part.disliked for part in parts):  # a new opinion may overturn a click
-            low = [
-                part.disliked and part.disliked.with_values(0 * part.disliked.values)
-                for part in parts
-            ]
-            both = _joined([part for part in (self, low[0], newer, low[1]) if part])
-            clicks = both.select(both.values != 0)
-            clicks = clicks.select_users(clicks.user_counts > 0).select_items(
-                clicks.item_counts > 0
-            )
-            return replace(clicks, disliked=both.select(both.values == 0))
-        return _joined(parts)
+        if not (self.disliked or newer.disliked):
+            return _joined([self, newer])
+        # A new opinion may overturn an old one, so the low ratings take part, as zeros.
+        old, new = self.disliked, newer.disliked
+        if old and new:  # two selections of the same clicks have the same low ratings
+            new = new.select(~np.isin(new.pair_hashes(), old.pair_hashes()))
+        old, new = (low and low.with_values(0 * low.values) for low in (old, new))
+        both = _joined([part for part in (self, old, newer, new) if part])
+        clicks = both.select(both.values != 0)
+        clicks = clicks.select_users(clicks.user_counts > 0).select_items(clicks.item_counts > 0)
+        return replace(clicks, disliked=both.select(both.values == 0))
 
     def to_clicks(self, min_rating: float | None = None, min_per_user: int = 5) -> Self:
         """Turn ratings of `min_rating` or more into ones, and keep users with enough of them.

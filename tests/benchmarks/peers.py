@@ -1,5 +1,6 @@
 """Other libraries' models. They run in an environment of their own, which PEERS names."""
 
+import logging
 import os
 import pickle
 import subprocess
@@ -73,9 +74,8 @@ def irspack_model(train, history, kind, repeats, scale=1, **settings):
 def irspack_tuned(train, asked, kinds, seconds_each):
     """Tune each kind by irspack's own search, and refit the one that is best on validation."""
     import irspack
-    from optuna import logging
 
-    logging.disable_default_handler()
+    logging.disable()
     inner, inputs, targets, history = map(csr_matrix, asked)
     evaluator = irspack.EvaluatorWithColdUser(inputs, targets, cutoff=100, n_threads=THREADS)
 
