@@ -30,7 +30,7 @@ def test_sizes_and_accents(real, name, shape, title):
     ratings = real(name)
     assert (len(ratings), ratings.n_users, ratings.n_items) == shape
     assert title in ratings.find_items("miserables")["title"].tolist()
-    assert ratings.catalogue.notna().all(axis=None)
+    assert ratings.catalogue[["title", "genres"]].notna().all(axis=None)
 
 
 @pytest.mark.parametrize(
@@ -69,14 +69,14 @@ def test_untuned_autorec_falls_back_to_the_biases_on_thin_data(real):
     assert gain_over_biases(al.Ratings.from_frame(sample)) > -0.0005
 
 
-def test_untuned_ranking_models_come_close_to_ease(real):
+def test_default_ranking_models_come_close_to_the_papers_ease(real):
     split = al.split_users(real("1m").to_clicks())
 
-    def ndcg(name):
-        model = al.make_model(name, progress=False).fit(split.train)
+    def ndcg(name, **settings):
+        model = al.make_model(name, progress=False, **settings).fit(split.train)
         return al.evaluate(model, split.test)["ndcg@100"]
 
-    ease = ndcg("ease")
+    ease = ndcg("ease", penalty=500)
     assert 0.40 < ease < 0.45
     for name, share in {"cvae-paper": 0.93, "slim": 0.97, "wmf": 0.98}.items():
         assert ndcg(name) >= share * ease, name

@@ -27,7 +27,7 @@ def load_results(
     rows = pd.concat(tables)
     rows = rows[rows["stage"] == ("tune" if trials else "final")].reset_index(drop=True)
     settings = pd.DataFrame([_with_tuples(json.loads(text)) for text in rows["settings"]])
-    return rows.join(settings, rsuffix="_setting")
+    return rows.join(settings.rename(columns={name: f"{name}_setting" for name in rows}))
 
 
 def load_published(study: str) -> pd.DataFrame:
