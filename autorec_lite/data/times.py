@@ -62,7 +62,8 @@ def _typed(cells: pd.Series) -> pd.Series | None:
         )
     with suppress(ValueError, TypeError, OverflowError):
         return pd.Series(
-            cells.astype("string[pyarrow]").astype("int64[pyarrow]").to_numpy(np.int64), cells.index
+            cells.astype("string[pyarrow]").str.strip().astype("int64[pyarrow]").to_numpy(np.int64),
+            cells.index,
         )
     return None
 
