@@ -5,6 +5,9 @@ from typing import Any
 from autorec_lite.studies.plan import Arm, Study, ladder
 
 PAPER_COLD_CASES = {"cold": "midpoint"}
+# A limit that is never reached: these fits end when validation has not improved for 75 iterations.
+TO_THE_END: dict[str, Any] = {"epochs": 3000}
+RPROP: dict[str, Any] = {"optimizer": "rprop", "learning_rate": 1e-4}
 
 
 def _autorec(label: str, penalties: list[float], n_splits: int = 5, **settings: Any) -> Arm:
@@ -13,11 +16,10 @@ def _autorec(label: str, penalties: list[float], n_splits: int = 5, **settings: 
     return Arm(label, "autorec-paper", settings, {"penalty": penalties}, n_splits=n_splits)
 
 
-def _activations(f: str, g: str, penalty: float) -> Arm:
+def _activations(f: str, g: str, penalty: float, **settings: Any) -> Arm:
     # With nothing to bound the output, L-BFGS crawls, and RProp is far ahead on validation.
-    unbounded = "sigmoid" not in (f, g)
-    solver: dict[str, Any] = {"optimizer": "rprop", "learning_rate": 1e-4} if unbounded else {}
-    return _autorec(f"f={f} g={g}", ladder(penalty, 1.5), f=f, g=g, **solver)
+    solver = {} if "sigmoid" in (f, g) else RPROP
+    return _autorec(f"f={f} g={g}", ladder(penalty, 1.5), f=f, g=g, **solver, **settings)
 
 
 def _baseline(model: str, min_gain: float = 0.0, **tune: list[float]) -> Arm:
@@ -50,7 +52,7 @@ STUDIES = {
             _activations("sigmoid", "identity", 4500),
             _activations("identity", "sigmoid", 400),
             _activations("sigmoid", "sigmoid", 400),
-            _activations("identity", "relu", 4000),
+            _activations("identity", "relu", 4000, **TO_THE_END),
         ]
     ),
     "hidden-units": Study(
@@ -67,14 +69,20 @@ STUDIES = {
     ),
     "depth": Study(
         [
-            _autorec("500", ladder(400, 1.5)),
+            _autorec("500", ladder(400, 1.5), **TO_THE_END),
             _autorec(
                 "500-250-500",
-                ladder(80, 1.5),
+                ladder(120, 1.5),
                 hidden=(500, 250, 500),
                 pretrain_epochs=60,
-                epochs=150,
+                **TO_THE_END,
             ),
+        ]
+    ),
+    "optimisers": Study(
+        [
+            _autorec("lbfgs", ladder(400, 1.5), **TO_THE_END),
+            _autorec("rprop", ladder(400, 1.5), **RPROP, **TO_THE_END),
         ]
     ),
     "rating-baselines": Study(

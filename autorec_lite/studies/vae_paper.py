@@ -40,7 +40,10 @@ STUDIES = {
     "beta": Study([_clustering_vae(beta=tenths / 10) for tenths in range(11)]),
     "clusters": Study([_clustering_vae(n_clusters=n) for n in (0, 1, 2, *range(5, 51, 5))]),
     "epochs": Study(
-        [Arm("0.001", "cvae-paper", {"learning_rate": 1e-3, "patience": 20}, protocol="users")]
+        [
+            Arm(f"{rate}", "cvae-paper", {"learning_rate": rate, "patience": 20}, protocol="users")
+            for rate in (0.001, 0.003)
+        ]
     ),
     "ranking-baselines": Study([_tuned(model) for model in TUNING], datasets=("100k", "1m")),
     "sparsity": Study(
