@@ -11,7 +11,7 @@ BOOK ?= book
 TUNED := GOMP_SPINCOUNT=1000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
 ON_ALL_CORES := -n logical --maxprocesses 4 --dist loadfile
 
-.PHONY: help install book test lab notebooks reproduce findings bench lint
+.PHONY: help install book test lab notebooks reproduce findings demo bench lint
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-16s%s\n", $$1, $$2}'
@@ -28,13 +28,14 @@ book: $(READY) ## Render the stored notebooks to book/_build/html/index.html [RE
 
 test: $(READY) ## Run pytest, then every notebook on synthetic ratings
 	$(BIN)/python -m pytest $(ON_ALL_CORES)
-	AUTOREC_QUICK=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
+	AUTOREC_QUICK=1 AUTOREC_STRICT=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
 
 lab: $(READY) ## Open the chapters in JupyterLab
-	$(TUNED) PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+	$(TUNED) PATH="$(abspath $(BIN)):$$PATH" jupyter lab --LabApp.app_settings_dir=book/lab \
+		--LabApp.default_url=/lab/tree/notebooks/README.md
 
-notebooks: $(READY) ## Rerun the chapters on real MovieLens and store their outputs [NOTEBOOKS=...]
-	$(TUNED) AUTOREC_QUICK=0 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
+notebooks: $(READY) ## Rerun the chapters on real data and store their outputs [NOTEBOOKS=...]
+	$(TUNED) AUTOREC_QUICK=0 AUTOREC_STRICT=1 TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 
 reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [DATASET=10m]
@@ -44,6 +45,9 @@ reproduce: $(READY) ## Rerun the studies and store their results [STUDY=name] [D
 findings: $(READY) ## Remake the findings page and the headline figure from the stored results
 	$(BIN)/python book/tools/findings.py
 	$(BIN)/python book/tools/headline.py
+
+demo: $(READY) ## Refit the models of the page "Try it" on MovieLens latest-small
+	$(BIN)/python book/tools/demo.py
 
 $(PEERS)/.installed: tests/benchmarks/peers.txt
 	test -x $(PEERS)/bin/python || $(PYTHON) -m venv $(PEERS)

@@ -34,5 +34,6 @@ sphinx:
     nb_merge_streams: true
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: [] # or the search bar is drawn twice

@@ -1,6 +1,8 @@
 format: jb-book
 root: book/welcome
 parts:
+  - chapters:
+      - file: book/try
   - caption: Predicting ratings
     numbered: 1
     chapters:

@@ -1,5 +1,6 @@
 """The stored chapters are what a reader should see, and the docs' examples run."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -22,6 +23,8 @@ from autorec_lite.studies.tables import as_intervals, summarise
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "book").glob("*.md"))]
+START = ROOT / "notebooks" / "README.md"
+LINK = r"\[([^][]*)\]\(([^)]*)\)"
 
 
 @pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
@@ -63,12 +66,59 @@ def test_a_chapter_has_its_shape_and_reads_as_a_plain_notebook(path):
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert re.match(r"# .+\n\n\*\*.+\?\*\*\n\n.*runs in", prose)
     assert re.findall(r"^## (.+)", prose, re.M)[-2:] == ["Summary", "Exercises"]
-    solutions = [cell for cell in cells if "hide-cell" in cell.metadata.get("tags", [])]
-    assert len(solutions) == len(re.findall(r"^\*\*\d\.\*\*", prose, re.M)) == 3
+    assert "pip install" in cells[1].source
     assert not re.search(r"\{[\w:-]+\}`|```\{", prose), "a MyST role or directive"
     outputs = (output for cell in cells for output in cell.get("outputs", []))
     printed = "".join(o.get("text", "") + o.get("data", {}).get("text/plain", "") for o in outputs)
     assert not re.search(r"(^|[\s'\"(])/\w+/\w|it/s|Warning", printed)
+
+
+def test_only_folded_cells_assert_and_only_inside_a_claim(cells):
+    for cell in cells:
+        for statement in ast.parse(cell.source).body:
+            if re.search(r"\bassert", text := ast.unparse(statement)):
+                assert text.startswith("with claim("), text
+                assert cell.metadata.jupyter.source_hidden, text
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_each_exercise_has_a_cell_to_work_in_and_a_folded_solution(path):
+    cells, n_confirmed = nbformat.read(path, 4).cells, 0
+    starts = [at for at, cell in enumerate(cells) if re.search(r"^\*\*\d\.\*\*", cell.source, re.M)]
+    assert len(starts) == 3
+    for number, at in enumerate(starts, 1):
+        work, solution = cells[at + 1 : at + 3]
+        assert "exercise" in work.metadata.tags
+        assert solution.source.startswith(f"# Solution {number}\n")
+        assert solution.metadata.jupyter.source_hidden
+        *notices, result = solution.outputs
+        assert result.data["text/html"].startswith("<details")
+        assert re.match(r".{40,}\.$", result.data["text/plain"].splitlines()[0])
+        assert all(re.fullmatch(r"(Note: .*\n)+", notice.text) for notice in notices)
+        if check := re.search(r"^confirm\(.*", work.source, re.M | re.S):
+            assert check[0] in solution.source
+            assert "return ..." not in solution.source
+            n_confirmed += 1
+    assert n_confirmed
+
+
+@pytest.mark.parametrize("path", [*NOTEBOOKS, *PAGES, START], ids=lambda path: path.name)
+def test_a_chapter_that_is_named_is_linked_and_every_link_has_its_file(path):
+    prose = path.read_text("utf-8")
+    if path.suffix == ".ipynb":
+        cells = nbformat.reads(prose, 4).cells
+        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    for text, target in re.findall(LINK, prose):
+        assert target.startswith("https:") or (path.parent / target.partition("#")[0]).exists()
+        if number := re.fullmatch(r"(?:[Cc]hapter )?(\d+)", text):
+            assert Path(target).name.startswith(number[1].zfill(2))
+    assert not re.findall(r"[Cc]hapters? \d+", re.sub(LINK, "", prose))
+
+
+def test_the_start_page_lists_every_chapter_by_its_title():
+    listed = re.findall(rf"^\d+\. {LINK}", START.read_text("utf-8"), re.M)
+    titles = [nbformat.read(path, 4).cells[0].source.splitlines()[0][2:] for path in NOTEBOOKS]
+    assert listed == [(title, path.name) for title, path in zip(titles, NOTEBOOKS, strict=True)]
 
 
 def test_every_chapter_and_page_is_in_the_contents():
@@ -119,7 +169,7 @@ def test_the_examples_run(page, ratings, tmp_path, monkeypatch):
 
 
 def test_the_readmes_figures_are_the_stored_results():
-    cells = re.findall(r"`([\w-]+)` \| (0\.\d+ ± 0\.\d+) ", PAGES[0].read_text("utf-8"))
+    cells = re.findall(r"`([\w-]+)`[^|`]* \| (0\.\d+ ± 0\.\d+) ", PAGES[0].read_text("utf-8"))
     rows = pd.concat(map(al.load_results, ["rating-baselines", "ranking-baselines", "beyond"]))
     rows = rows.assign(score=rows["rmse"].fillna(rows["ndcg@100"])).query("dataset == '1m'")
     stored = as_intervals(summarise(rows, "score"), digits=3)

@@ -9,15 +9,20 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
+import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+import autorec_lite as al
+import demo
 
 ROOT = Path(__file__).parents[1]
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
-PHONE = {"width": 360, "height": 740}
+PHONE, LAPTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
 REPOSITORY = "https://github.com/OWNER/NAME"  # only ever compared as text
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on the PATH")
@@ -29,12 +34,32 @@ FAULTS = """async () => {
     const bad = all('mjx-merror, [data-mjx-error], [mathcolor="red"]');
     const undrawn = all('.math').filter((node) => !node.querySelector('mjx-container'));
     const page = document.documentElement;
+    const edge = (node) => node.getBoundingClientRect().right;
+    const cut = all('mjx-math').filter((node) => edge(node) > edge(node.closest('section')) + 1);
+    // A figure's smallest text is 12 px at its full size.
+    const isSmall = (img) => img.width < img.naturalWidth * 9 / 12;
+    const small = all('article img').filter((img) => isSmall(img) && (img.click(), isSmall(img)));
+    const verdicts = all('#findings td:nth-child(2)');
+    const hidden = verdicts.filter((cell) => edge(cell) > page.clientWidth);
     return [
+        ...cut.map((node) => `cut: ${edge(node)} px, ${node.parentNode.textContent}`),
+        ...small.map((img) => `small: ${img.src}`),
+        ...hidden.map((cell) => `verdict: ${cell.parentNode.textContent}`),
         ...[...bad, ...undrawn].map((node) => `maths: ${node.textContent}`),
         ...all('img').filter((img) => !img.naturalWidth).map((img) => `image: ${img.src}`),
         ...(page.scrollWidth > page.clientWidth ? [`sideways: ${page.scrollWidth} px`] : []),
     ];
 }"""
+WIDE_CODE = """() => {
+    document.querySelectorAll('details').forEach((details) => (details.open = true));
+    const wide = [...document.querySelectorAll('article pre')].filter(
+        (code) => code.scrollWidth > code.clientWidth + 1
+    );
+    return wide.map((code) => `code: ${code.textContent.slice(0, 40)}`);
+}"""
+LISTS = """(lists) => lists.map((list) =>
+    [...list.children].map((row) => [...row.children].map((part) => part.textContent))
+)"""
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +105,8 @@ def faults_of(browser, path):
         page.goto(path.as_uri())
         faults += page.evaluate(FAULTS)
         links = page.eval_on_selector_all("a[href]", "(links) => links.map((link) => link.href)")
+        page.set_viewport_size(LAPTOP)
+        faults += page.evaluate(WIDE_CODE)
     return faults + [f"link: {link}" for link in set(links) if is_broken(link)]
 
 
@@ -99,6 +126,9 @@ def test_every_page_is_whole_offline_and_fits_a_phone(book, browser):
         ("link", '<a href="notation.html#nowhere">gone</a>'),
         ("image", '<img src="nowhere.png">'),
         ("network", '<img src="http://127.0.0.1/stopped-in-the-browser.png">'),
+        ("cut", rf'<div class="math">\[{"x + " * 40} x\]</div>'),
+        ("code", f'<pre style="white-space: pre">{"x" * 200}</pre>'),
+        ("small", '<img src="../_static/headline.png" style="width: 99px">'),
         ("sideways", '<div style="position: absolute; left: 0; width: 900px">wide</div>'),
     ],
 )
@@ -118,4 +148,60 @@ def test_the_launch_buttons_take_the_address_given(book):
     (chapter,) = book.glob("notebooks/01_*.html")
     notebook, html = f"notebooks/{chapter.stem}.ipynb", chapter.read_text("utf-8")
     assert f"colab.research.google.com/github/OWNER/NAME/blob/launch/{notebook}" in html
+    assert (
+        REPOSITORY
+        in BeautifulSoup((book / "book" / "welcome.html").read_bytes(), "html.parser").pre.text
+    )
     assert f"mybinder.org/v2/gh/OWNER/NAME/launch?urlpath=lab/tree/{notebook}" in html
+
+
+def test_a_search_result_lands_on_a_highlighted_word(book, browser):
+    with browser.new_context(viewport=LAPTOP) as context:
+        page = context.new_page()
+        page.goto((book / "search.html").as_uri() + "?q=contrastive")
+        page.click("#search-results a[href*='05_rating']")
+        expect(page.locator("article .highlighted").first).to_be_in_viewport()
+
+
+def lists_for(page, titles):
+    """Add these films by keyboard, and return each list's titles with their reasons."""
+    page.focus("#try-title")
+    for title in titles:
+        page.keyboard.type(f"{title}\n")
+    return page.eval_on_selector_all("#try-lists ol", LISTS)
+
+
+def test_the_pages_lists_are_pythons_and_a_title_stays_text(book, browser):
+    frame = al.synthetic_ratings().to_frame()
+    titles = {item: f"<b>Amélie</b> & </script> {item:03}" for item in frame["item"].unique()}
+    models = demo.fit(al.Ratings.from_frame(frame, pd.DataFrame({"title": titles})))
+    clicks = models["slim"].train_
+    by_clicks = clicks.item_ids[np.argsort(-clicks.item_counts)].tolist()
+
+    def by_python(model, history):
+        for item in model.recommend(history)["item"]:
+            first = model.explain(history, item).iloc[0]
+            why = f"because you liked {first['title']}" if first["contribution"] > 0 else "popular"
+            yield [titles[item], why]
+
+    with browser.new_context(viewport=PHONE) as context:
+        context.route("**/try-data.js", lambda route: route.fulfill(body=demo.script(models)))
+        page = context.new_page()
+        for history in (by_clicks[-1:], by_clicks[::20], by_clicks[3:6]):
+            page.goto((book / "book" / "try.html").as_uri())
+            shown = lists_for(page, [f"amelie {item:03}" for item in history])
+            assert shown == [list(by_python(model, history)) for model in models.values()]
+        page.locator("#try-liked button").first.press("Enter")
+        assert lists_for(page, []) == [list(by_python(m, history[1:])) for m in models.values()]
+        assert not page.locator("article b").count()
+
+
+def test_the_stored_page_is_small_credited_and_finds_a_sequel(book, browser):
+    assert demo.DATA.stat().st_size < 1_000_000
+    assert demo.TERMS in demo.DATA.read_text("utf-8").replace("\n// ", " ")
+    with browser.new_context(viewport=PHONE) as context:
+        page = context.new_page()
+        page.goto((book / "book" / "try.html").as_uri())
+        lists = lists_for(page, ["godfather"])
+    sequel = ["Godfather: Part II, The (1974)", "because you liked Godfather, The (1972)"]
+    assert [sequel in rows for rows in lists] == [True] * 3

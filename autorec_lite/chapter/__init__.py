@@ -1,7 +1,6 @@
-"""What the chapters share: the quick switch, their data, and how they show source code."""
+"""What the chapters share: their set-up, their data, and how they show source code."""
 
 import inspect
-import os
 import textwrap
 import warnings
 from typing import Any
@@ -10,11 +9,14 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
+from autorec_lite.chapter.checks import answer, claim, confirm, is_quick
 from autorec_lite.data.datasets import SOURCES, load_dataset
 from autorec_lite.data.notices import Notice
 from autorec_lite.data.ratings import Ratings
 from autorec_lite.data.synthetic import synthetic_ratings
 from autorec_lite.plots import use_book_style
+
+__all__ = ["answer", "claim", "confirm", "films", "is_quick", "set_up", "show_source", "start"]
 
 QUICK_REMEDY = 'Or run on synthetic data: import os; os.environ["AUTOREC_QUICK"] = "1"'
 _show_warning = warnings.showwarning
@@ -25,10 +27,6 @@ class NoData(OSError):
     def _render_traceback_(self) -> list[str]:
         """What Jupyter shows in place of the traceback."""
         return [str(self)]
-
-
-def is_quick() -> bool:
-    return os.environ.get("AUTOREC_QUICK") == "1"
 
 
 def set_up() -> None:
@@ -53,11 +51,6 @@ def start(dataset: str = "1m") -> Ratings:
     name = f"MovieLens {dataset}" if SOURCES[dataset].folder.startswith("ml-") else dataset
     print(f"Real {name}: {ratings}, fingerprint {ratings.fingerprint()}")
     return ratings
-
-
-def on_movielens(claim: bool) -> bool:
-    """For `assert`: a claim that the prose makes about real data, which quick mode cannot test."""
-    return is_quick() or bool(claim)
 
 
 def films(ratings: Ratings, *titles: str) -> list[Any]:

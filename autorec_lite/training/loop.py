@@ -1,6 +1,7 @@
 """The loop over epochs: early stopping, progress, history and resuming."""
 
 import math
+import sys
 from copy import deepcopy
 from time import perf_counter
 from typing import Any
@@ -58,7 +59,9 @@ def train(
 def progress_bar(label: str, total: int, show: bool) -> tqdm:
     """Return a bar that clears itself. Setting TQDM_DISABLE=1 hides every bar."""
     hidden: dict[str, Any] = {} if show else {"disable": True}
-    return _Bar(desc=label, total=total, leave=False, **hidden)
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")  # which paints stderr red
+    stream = sys.stdout if in_notebook else sys.stderr
+    return _Bar(desc=label, total=total, leave=False, file=stream, **hidden)
 
 
 class _Bar(tqdm):

@@ -18,7 +18,7 @@ RATING = {
     "best-rating": "our best",
 }
 RANKING = {
-    "cvae-paper": "clustering VAE",
+    "cvae-paper": "clustering VAE, β = 0.2",
     "mult-vae": "the same, no clusters",
     "ease": "EASE, a linear model",
     "no clusters": "our linear VAE",

@@ -1,4 +1,4 @@
-"""A Sphinx extension: Colab and Binder buttons, once the book knows its repository's address."""
+"""A Sphinx extension: the links that the book can have once it knows its repository's address."""
 
 import os
 from typing import Any
@@ -8,6 +8,11 @@ from sphinx.application import Sphinx
 
 def setup(app: Sphinx) -> dict[str, Any]:
     if repository := os.environ.get("REPOSITORY"):
+
+        def name_it(app: Sphinx, page: str, source: list[str]) -> None:
+            source[0] = source[0].replace("git clone REPOSITORY", f"git clone {repository}")
+
+        app.connect("source-read", name_it)
         app.config.html_theme_options |= {
             "repository_url": repository,
             "repository_branch": os.environ.get("BRANCH") or "main",

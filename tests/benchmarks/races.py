@@ -3,10 +3,12 @@
 from functools import partial
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
 
 import autorec_lite as al
 from autorec_lite.metrics import ndcg_at, rmse
+from autorec_lite.models.ranking.ease import ridge_inverse
 from autorec_lite.models.top_n import top_unseen
 from dense import lbfgs_until
 from ours import make, plain
@@ -152,3 +154,20 @@ def ranking_races_on(split, is_small):
             ndcg_of(scores, split.test, split.train),
             seconds,
         )
+
+
+def inverse_limit(ratings):
+    """An inverse of n rows takes n³ operations, half as many as a product of that size."""
+    for name, data in {"1m": ratings, "citeulike": al.load_dataset("citeulike")}.items():
+        clicks = al.split_users(data.to_clicks()).train
+        X = clicks.matrix if clicks.n_items <= clicks.n_users else clicks.by_item
+        n = X.shape[1]
+        P = ridge_inverse(X, np.ones(X.shape[0]), np.full(n, 500, np.float32))
+        inverse = timed(lambda P=P: torch.cholesky_inverse(torch.linalg.cholesky(P)), 3)[1]
+        yield {
+            "Data": name,
+            "Rows": f"{n:,}",
+            "`ease`": duration(timed(partial(plain("ease").fit, clicks), 3)[1]),
+            "LAPACK's inverse alone": duration(inverse),
+            "At the speed of a product": duration(timed(partial(torch.mm, P, P), 3)[1] / 2),
+        }

@@ -11,7 +11,7 @@ import autorec_lite as al
 from autorec_lite.training import has_bfloat16
 from epochs import against_dense, beside_a_busy_core, on_avx2, same_accuracy
 from features import data_and_commands, each_model
-from races import ranking_races, rating_races
+from races import inverse_limit, ranking_races, rating_races
 from scale import large_data, wide_data
 from tuned import new_items, newcomers, self_tuning
 
@@ -29,6 +29,7 @@ BENCHMARKS = (
     same_accuracy,
     rating_races,
     ranking_races,
+    inverse_limit,
     self_tuning,
     new_items,
     newcomers,

@@ -1,6 +1,6 @@
 """The clustering VAE (Han and Ye, 2019), which with no clusters is Mult-VAE (Liang et al., 2018).
 
-The clustering paper's equations could not be recovered. The loss here is our reconstruction.
+Our copy of the clustering paper lacks its equations. The loss here is our reconstruction.
 """
 
 from typing import Annotated
