@@ -35,7 +35,7 @@ FAULTS = """async () => {
     const undrawn = all('.math').filter((node) => !node.querySelector('mjx-container'));
     const page = document.documentElement;
     const edge = (node) => node.getBoundingClientRect().right;
-    const cut = all('mjx-math').filter((node) => edge(node) > edge(node.closest('section')) + 1);
+    const cut = all('mjx-math').filter((node) => edge(node) > edge(node.closest('article')) + 1);
     // A figure's smallest text is 12 px at its full size.
     const isSmall = (img) => img.width < img.naturalWidth * 9 / 12;
     const small = all('article img').filter((img) => isSmall(img) && (img.click(), isSmall(img)));
@@ -136,7 +136,7 @@ def test_each_kind_of_fault_is_caught(book, browser, kind, html):
     page = book / "book" / "spoiled.htm"
     sound = (book / "book" / "notation.html").read_text("utf-8")
     page.write_text(
-        sound.replace("</h1>", f"</h1>{html}").replace(
+        sound.replace("</article>", f"{html}</article>").replace(
             "</body>", html * (kind == "sideways") + "</body>"
         ),
         "utf-8",

@@ -1,3 +1,5 @@
+const SEARCHED = "sphinx_highlight_terms";
+
 // On a narrow screen, a tap shows a figure at its full size, and another shrinks it again.
 function makeEnlargeable(image) {
   const frame = document.createElement("button");
@@ -8,7 +10,14 @@ function makeEnlargeable(image) {
   frame.append(image);
 }
 
-// Sphinx marks the words that were searched for, but leaves the page at its top.
+// Sphinx skips this wherever its search is loaded, which this theme does on every page.
+function highlightSearchedWords() {
+  const words = localStorage.getItem(SEARCHED)?.split(" ") ?? [];
+  const stems = words.map((word) => new Stemmer().stemWord(word)); // which is what it matched
+  localStorage.setItem(SEARCHED, [...words, ...stems].join(" "));
+  SphinxHighlight.highlightSearchWords();
+}
+
 function goToFirstMatch() {
   const matches = [...document.querySelectorAll("article .highlighted")];
   const isBelow = (match) => match.getBoundingClientRect().top >= 0;
@@ -25,6 +34,8 @@ addEventListener("DOMContentLoaded", () => {
 });
 
 addEventListener("load", async () => {
+  if (DOCUMENTATION_OPTIONS.pagename === "search") return;
   await window.MathJax?.startup?.promise; // which moves everything below an equation
-  goToFirstMatch();
+  highlightSearchedWords();
+  setTimeout(goToFirstMatch, 50); // Sphinx marks them after 10 ms
 });
