@@ -156,6 +156,10 @@ def ranking_races_on(split, is_small):
         )
 
 
+def _invert_in_place(P):
+    torch.cholesky_inverse(torch.linalg.cholesky(P, out=P), out=P)
+
+
 def inverse_limit(ratings):
     """An inverse of n rows takes n³ operations, half as many as a product of that size."""
     for name, data in {"1m": ratings, "citeulike": al.load_dataset("citeulike")}.items():
@@ -163,7 +167,7 @@ def inverse_limit(ratings):
         X = clicks.matrix if clicks.n_items <= clicks.n_users else clicks.by_item
         n = X.shape[1]
         P = ridge_inverse(X, np.ones(X.shape[0]), np.full(n, 500, np.float32))
-        inverse = timed(lambda P=P: torch.cholesky_inverse(torch.linalg.cholesky(P)), 3)[1]
+        inverse = timed(partial(_invert_in_place, P.T), 3)[1]
         yield {
             "Data": name,
             "Rows": f"{n:,}",
