@@ -52,9 +52,10 @@ FAULTS = """async () => {
 }"""
 WIDE_CODE = """() => {
     document.querySelectorAll('details').forEach((details) => (details.open = true));
-    const wide = [...document.querySelectorAll('article pre')].filter(
-        (code) => code.scrollWidth > code.clientWidth + 1
-    );
+    const all = [...document.querySelectorAll('article pre')];
+    // Printed text may wrap, but code should fit without that.
+    all.filter((pre) => !pre.closest('.output')).forEach((pre) => (pre.style.whiteSpace = 'pre'));
+    const wide = all.filter((code) => code.scrollWidth > code.clientWidth + 1);
     return wide.map((code) => `code: ${code.textContent.slice(0, 40)}`);
 }"""
 LISTS = """(lists) => lists.map((list) =>
@@ -127,7 +128,7 @@ def test_every_page_is_whole_offline_and_fits_a_phone(book, browser):
         ("image", '<img src="nowhere.png">'),
         ("network", '<img src="http://127.0.0.1/stopped-in-the-browser.png">'),
         ("cut", rf'<div class="math">\[{"x + " * 40} x\]</div>'),
-        ("code", f'<pre style="white-space: pre">{"x" * 200}</pre>'),
+        ("code", f"<pre>{'x' * 200}</pre>"),
         ("small", '<img src="../_static/headline.png" style="width: 99px">'),
         ("sideways", '<div style="position: absolute; left: 0; width: 900px">wide</div>'),
     ],

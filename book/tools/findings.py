@@ -19,7 +19,7 @@ def figures(study: str, label: str, section: str, dataset: str = "1m") -> Iterat
     for arm, value in published[published["dataset"] == dataset][["arm", "value"]].to_numpy():
         text, verdict = "", NOT_RUN
         if arm in ours.index:
-            text, gap = as_intervals(ours)[arm], round(ours["mean"][arm] - value, 3)
+            text, gap = as_intervals(ours)[arm], ours["mean"][arm] - value
             verdict = "ours is better" if gap < 0 else "**ours is worse**"
             verdict = "reproduces" if abs(gap) <= TOLERANCE else verdict
         yield Finding(
