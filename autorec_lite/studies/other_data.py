@@ -12,8 +12,8 @@ def _sparse(label: str, model: str = "", tune: dict | None = None, **settings: A
     return Arm(label, model or label, settings, tune or {}, "users", MIN_GAIN, n_splits=3)
 
 
-def _gowalla(model: str, **settings: Any) -> Arm:
-    return Arm(model, model, settings, protocol="given", n_splits=1)
+def _gowalla(label: str, model: str = "", **settings: Any) -> Arm:
+    return Arm(label, model or label, settings, protocol="given", n_splits=1)
 
 
 STUDIES = {
@@ -30,6 +30,7 @@ STUDIES = {
         [
             _gowalla("mult-vae", epochs=15),
             *map(_gowalla, ("best-ranking", "ease", "slim", "item-knn", "popularity")),
+            _gowalla("averaged item-knn", "item-knn", neighbours=100, shrinkage=0, average=True),
         ],
         datasets=("gowalla",),
     ),

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 from autorec_lite.data.ratings import Floats, Ratings
 from autorec_lite.models.memory import FULL_ENOUGH, reach_of
 from autorec_lite.models.ranking.base import WORTHWHILE_GAIN, RankingModel
-from autorec_lite.models.settings import AMOUNT, COUNT, POSITIVE
+from autorec_lite.models.settings import AMOUNT, COUNT, FLAG, POSITIVE
 from autorec_lite.models.tuning import steps_around
 from autorec_lite.training import Validation
 
@@ -27,6 +28,12 @@ class ItemKNN(RankingModel, saves={"weights": "weights_"}):
         "added to the cosine's denominator, so that rare matches count for less. None: chosen "
         "on validation, from 10.",
     ] = None
+    average: Annotated[
+        bool,
+        FLAG,
+        "score an item by its mean click, plus the weighted average of how far its neighbours' "
+        "clicks lie above theirs, as neighbours for ratings do.",
+    ] = False
     _worthwhile_gain = WORTHWHILE_GAIN
 
     def _fit(self, clicks: Ratings, validation: Validation | None) -> None:
@@ -36,10 +43,15 @@ class ItemKNN(RankingModel, saves={"weights": "weights_"}):
         n = min(int(self._setting("neighbours")), clicks.n_items)
         shrinkage = np.float32(self._setting("shrinkage"))
         shares = in_shares(lambda items: nearest(X, items, lengths, n, shrinkage), clicks.n_items)
-        self.weights_ = as_rows(shares).T.tocsr()
+        cosines = as_rows(shares)
+        self.weights_ = (normalize(cosines, "l1") if self.average else cosines).T.tocsr()
 
     def _score(self, history: csr_array) -> Floats:
-        return (history @ self.weights_).toarray()
+        scores = (history @ self.weights_).toarray()
+        if self.average:
+            means = self.train_.item_counts / self.train_.n_users
+            scores += means - means @ self.weights_
+        return scores
 
     def _open_settings(self, train: Ratings) -> dict[str, list]:
         return {"neighbours": [12, 25, 50, 100, 200, 400], "shrinkage": steps_around(10, 3)}

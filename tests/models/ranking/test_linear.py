@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
@@ -147,6 +148,16 @@ def test_item_knn_keeps_the_largest_cosines(clicks):
     cosines = cosine_similarity(X.T)[item] * (np.arange(X.shape[1]) != item)
     ours = al.ItemKNN(neighbours=5, shrinkage=0).fit(train).weights_.toarray()[:, item]
     np.testing.assert_allclose(ours, cosines * (cosines >= np.sort(cosines)[-5]), atol=1e-6)
+
+
+def test_averaged_neighbours_match_a_case_worked_by_hand():
+    frame = pd.DataFrame({"user": [1, 1, 2, 2, 3, 4], "item": list("abacac")})
+    train = al.Ratings.from_frame(frame, rating=False)
+    model = al.ItemKNN(neighbours=2, shrinkage=0, average=True).fit(train)
+    # The means are 3/4, 1/4 and 1/2. a's cosines with b and c are in the ratio of √2 to 1.
+    a = 3 / 4 + (2**0.5 * (1 - 1 / 4) + (0 - 1 / 2)) / (2**0.5 + 1)
+    scores = model.recommend(["b"]).set_index("item")["score"]
+    assert scores.to_dict() == pytest.approx({"a": a, "c": 1 / 2 + (0 - 3 / 4)})
 
 
 def test_wmf_folds_users_in_as_implicit_does(clicks):
