@@ -7,6 +7,9 @@ exclude_patterns: [".*", "**/.*", "book/_build"]
 execute:
   execute_notebooks: "off" # `make notebooks` stores the outputs, and `make test` runs the code
 
+parse:
+  myst_enable_extensions: [dollarmath] # without linkify, which takes "Last.fm" for an address
+
 sphinx:
   local_extensions:
     launch_buttons: tools
