@@ -9,7 +9,7 @@ DATASET ?=
 BOOK ?= book
 # What the command line sets for itself: threads that soon sleep, and memory that is reused.
 TUNED := GOMP_SPINCOUNT=1000 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912
-ON_ALL_CORES := -n logical --maxprocesses 4 --dist loadfile
+ON_ALL_CORES := -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: help install book test lab notebooks reproduce findings demo bench lint
 

@@ -58,6 +58,7 @@ WIDE_CODE = """() => {
     const wide = all.filter((code) => code.scrollWidth > code.clientWidth + 1);
     return wide.map((code) => `code: ${code.textContent.slice(0, 40)}`);
 }"""
+LINKS = "() => [...new Set([...document.links].map((link) => link.href))]"
 LISTS = """(lists) => lists.map((list) =>
     [...list.children].map((row) => [...row.children].map((part) => part.textContent))
 )"""
@@ -91,31 +92,37 @@ def is_broken(link):
     )
 
 
-def faults_of(browser, path):
+@pytest.fixture(scope="module")
+def faults_of(browser):
+    """Call it with a page's path. One tab visits them all, and so loads the scripts once."""
     faults = []
 
     def refuse(route):
         faults.append(f"network: {route.request.url}")
         route.abort()
 
-    with browser.new_context(viewport=PHONE) as context:
+    def visit(path):
+        faults.clear()
+        page.set_viewport_size(PHONE)
+        page.goto(path.as_uri())
+        faults.extend(page.evaluate(FAULTS))
+        page.set_viewport_size(LAPTOP)
+        faults.extend(page.evaluate(WIDE_CODE))
+        return faults + [f"link: {link}" for link in page.evaluate(LINKS) if is_broken(link)]
+
+    with browser.new_context() as context:
         context.route(lambda url: not url.startswith("file:"), refuse)
         page = context.new_page()
         page.on("requestfailed", lambda request: faults.append(f"missing: {request.url}"))
         page.on("pageerror", lambda error: faults.append(f"script: {error}"))
-        page.goto(path.as_uri())
-        faults += page.evaluate(FAULTS)
-        links = page.eval_on_selector_all("a[href]", "(links) => links.map((link) => link.href)")
-        page.set_viewport_size(LAPTOP)
-        faults += page.evaluate(WIDE_CODE)
-    return faults + [f"link: {link}" for link in set(links) if is_broken(link)]
+        yield visit
 
 
-def test_every_page_is_whole_offline_and_fits_a_phone(book, browser):
+def test_every_page_is_whole_offline_and_fits_a_phone(book, faults_of):
     pages = [*book.glob("*/*.html"), book / "search.html", book / "genindex.html"]
     pages = [page for page in pages if not page.parent.name.startswith("_")]
     assert len(pages) > 20
-    assert {page.name: faults for page in pages if (faults := faults_of(browser, page))} == {}
+    assert {page.name: faults for page in pages if (faults := faults_of(page))} == {}
 
 
 @pytest.mark.parametrize(
@@ -133,7 +140,7 @@ def test_every_page_is_whole_offline_and_fits_a_phone(book, browser):
         ("sideways", '<div style="position: absolute; left: 0; width: 900px">wide</div>'),
     ],
 )
-def test_each_kind_of_fault_is_caught(book, browser, kind, html):
+def test_each_kind_of_fault_is_caught(book, faults_of, kind, html):
     page = book / "book" / "spoiled.htm"
     sound = (book / "book" / "notation.html").read_text("utf-8")
     page.write_text(
@@ -142,7 +149,7 @@ def test_each_kind_of_fault_is_caught(book, browser, kind, html):
         ),
         "utf-8",
     )
-    assert any(fault.startswith(kind) for fault in faults_of(browser, page))
+    assert any(fault.startswith(kind) for fault in faults_of(page))
 
 
 def test_the_launch_buttons_take_the_address_given(book):
