@@ -27,8 +27,8 @@ book: $(READY) ## Render the stored notebooks to book/_build/html/index.html [RE
 	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --path-output $(BOOK) --all -n -W --keep-going
 
 test: $(READY) ## Run pytest, then every notebook on synthetic ratings
-	$(BIN)/python -m pytest $(ON_ALL_CORES)
-	AUTOREC_QUICK=1 AUTOREC_STRICT=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
+	$(TUNED) $(BIN)/python -m pytest $(ON_ALL_CORES)
+	$(TUNED) AUTOREC_QUICK=1 AUTOREC_STRICT=1 TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 $(NOTEBOOKS)
 
 lab: $(READY) ## Open the chapters in JupyterLab
 	$(TUNED) PATH="$(abspath $(BIN)):$$PATH" jupyter lab --LabApp.app_settings_dir=book/lab \

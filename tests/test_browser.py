@@ -52,6 +52,8 @@ FAULTS = """async () => {
 }"""
 WIDE_CODE = """() => {
     document.querySelectorAll('details').forEach((details) => (details.open = true));
+    // The column is too wide until the sidebar has slid in.
+    document.getAnimations().forEach((animation) => animation.finish());
     const all = [...document.querySelectorAll('article pre')];
     // Printed text may wrap, but code should fit without that.
     all.filter((pre) => !pre.closest('.output')).forEach((pre) => (pre.style.whiteSpace = 'pre'));

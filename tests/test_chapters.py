@@ -44,6 +44,9 @@ def test_chapter_13_runs_offline_on_a_readers_file_and_only_reads_it(ratings, tm
     (cell,) = (cell for cell in notebook.cells if cell.source.startswith("RATINGS = None"))
     cell.source += "".join(f"\n{name} = {value!r}" for name, value in given.items())
     cell.source += "\nchapter.load_dataset = chapter.synthetic_ratings = None"
+    # These two solutions make their own data, and nbval runs them.
+    apart = ("# Solution 1", "# Solution 3")
+    notebook.cells = [cell for cell in notebook.cells if not cell.source.startswith(apart)]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
     NotebookClient(notebook).execute(cwd=beside, env=environment)
 
