@@ -28,8 +28,7 @@ STUDIES = {
     ),
     "gowalla": Study(
         [
-            _gowalla("mult-vae", epochs=15),
-            *map(_gowalla, ("best-ranking", "ease", "slim", "item-knn", "popularity")),
+            *map(_gowalla, ("mult-vae", "best-ranking", "ease", "slim", "item-knn", "popularity")),
             _gowalla("averaged item-knn", "item-knn", neighbours=100, shrinkage=0, average=True),
         ],
         datasets=("gowalla",),
